@@ -1,0 +1,74 @@
+"""Array types, and the small array helpers that every step shares."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+Mask = NDArray[np.bool_]
+Box = tuple[slice, ...]
+
+
+def bounding_box(mask: Array, margin: Array | Sequence[int] | int = 0) -> Box:
+    """The box around the true voxels, grown by `margin` voxels and cut to the array."""
+    box = []
+    for axis, grow in enumerate(np.broadcast_to(margin, mask.ndim)):
+        others = tuple(other for other in range(mask.ndim) if other != axis)
+        used = np.flatnonzero(mask.any(axis=others))
+        start, stop = int(used[0] - grow), int(used[-1] + 1 + grow)
+        box.append(slice(max(start, 0), min(stop, mask.shape[axis])))
+    return tuple(box)
+
+
+def enclosing(boxes: Sequence[Box]) -> Box:
+    """The smallest box that holds them all."""
+    return tuple(
+        slice(min(part.start for part in parts), max(part.stop for part in parts))
+        for parts in zip(*boxes, strict=True)
+    )
+
+
+def reframe(values: Array, box: Box, larger: Box) -> Array:
+    """Values (..., *box), padded with zeros to fill a box that holds theirs."""
+    pads = [(own.start - to.start, to.stop - own.stop) for own, to in zip(box, larger, strict=True)]
+    return np.pad(values, [(0, 0)] * (values.ndim - len(box)) + pads)
+
+
+def dice(first: Array, second: Array) -> float:
+    """Overlap of two masks, from 0 to 1. Two empty masks agree."""
+    total = np.count_nonzero(first) + np.count_nonzero(second)
+    return float(2 * np.count_nonzero(np.logical_and(first, second)) / total) if total else 1.0
+
+
+@lru_cache(maxsize=256)
+def resize_matrix(old: int, new: int) -> Array:
+    """Linear weights from `old` to `new` samples over the same extent, without aliasing."""
+    ratio = old / new
+    centres = (np.arange(new) + 0.5) * ratio - 0.5
+    weights = np.maximum(1 - np.abs(centres[:, None] - np.arange(old)) / max(ratio, 1), 0)
+    return (weights / weights.sum(axis=1, keepdims=True)).astype(np.float32)
+
+
+@lru_cache(maxsize=256)
+def blur_matrix(size: int, sigma: float) -> Array:
+    """Gaussian weights along one axis, renormalised at its ends."""
+    index = np.arange(size)
+    weights = np.exp(-0.5 * np.minimum(np.abs(index[:, None] - index) / sigma, 8) ** 2)
+    return (weights / weights.sum(axis=1, keepdims=True)).astype(np.float32)
+
+
+def resize(images: Array, shape: Sequence[int]) -> Array:
+    """Resample the last two axes to `shape`, keeping the field of view."""
+    rows, columns = images.shape[-2:]
+    return resize_matrix(rows, shape[0]) @ images @ resize_matrix(columns, shape[1]).T
+
+
+def blur(images: Array, sigma: float) -> Array:
+    """Blur the last two axes. The cost does not depend on `sigma` (pixels)."""
+    rows, columns = images.shape[-2:]
+    return blur_matrix(rows, sigma) @ images @ blur_matrix(columns, sigma).T

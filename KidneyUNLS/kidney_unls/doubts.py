@@ -1,0 +1,101 @@
+"""Judges whether a find is a kidney, and which outlines the user should look at."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from .arrays import Array, dice
+from .finding import size_of
+from .grid import WorkingGrid
+from .model import Model
+from .segmentation import Kidney
+from .tracking import move
+
+_WIDEST_MM = 135.0  # from right to left; one kidney, even lying across, is narrower
+_CURVE_FRAMES = 24
+
+
+@dataclass(frozen=True)
+class Signs:
+    """What speaks for a find being a kidney."""
+
+    consensus: float  # the network's mean probability inside it, over all frames
+    agreement: float  # the median frame's Dice with its shape
+    likeness: float  # its Dice with the population's prior
+    enhancement: float | None  # its rise over its baseline; None in a series without contrast
+    size: float  # in smallest kidneys
+    width_mm: float
+
+    @property
+    def score(self) -> float:
+        score = self.consensus - max(0.85 - self.likeness, 0)
+        if self.enhancement is not None:
+            score += float(np.interp(self.enhancement, (0.1, 0.5), (-0.1, 0.03)))
+        return score
+
+    @property
+    def rank(self) -> float:
+        return self.score + 0.05 * float(np.log(self.size))
+
+    @property
+    def is_kidney(self) -> bool:
+        return self.score > 0.75
+
+    @property
+    def outline_doubt(self) -> str | None:
+        if self.width_mm > _WIDEST_MM:
+            return "This is too wide for one kidney. The kidneys may be fused: divide them."
+        if self.likeness < 0.8:
+            return "This shape is unusual for a kidney. Check its outline."
+        if self.consensus < 0.85 or self.agreement < 0.9:
+            return "The network is unsure of this kidney throughout. Check its outline."
+        return None
+
+
+def read_signs(
+    shape: Array,
+    consensus: float,
+    agreement: Array,
+    images: Array,
+    motion: Array,
+    model: Model,
+    grid: WorkingGrid,
+) -> Signs:
+    body = shape > 0.5
+    own = body[0] if grid.dimensions == 2 else body
+    typical = model.priors[grid.dimensions].registered_to(own, grid.solver_spacing) > 0.5
+    return Signs(
+        consensus=consensus,
+        agreement=float(np.median(agreement)),
+        likeness=dice(own, typical),
+        enhancement=_enhancement(body, images, motion),
+        size=size_of(body, grid),
+        width_mm=float(np.ptp(grid.position(np.argwhere(body))[:, 0])),
+    )
+
+
+def about_frames(agreement: Array, match: Array) -> dict[int, str]:
+    lost = match < 0.5 * np.median(match)
+    disputed = agreement < 0.85
+    return {
+        int(frame): "The kidney could not be followed on this frame."
+        if lost[frame]
+        else "This frame disagrees with the kidney's shape on the others."
+        for frame in np.flatnonzero(lost | disputed)
+    }
+
+
+def about_left_out(left_out: list[Signs], kidneys: list[Kidney]) -> list[str]:
+    if len(kidneys) < 2 and any(signs.score > 0.65 and signs.size > 3 for signs in left_out):
+        return ["Something that may be a kidney was left out. If it is one, outline it."]
+    return []
+
+
+def _enhancement(body: Array, images: Array, motion: Array) -> float | None:
+    if len(images) < 5:
+        return None
+    some = slice(None, None, len(images) // _CURVE_FRAMES + 1)
+    curve = move(images[some], -motion[some])[:, body].mean(axis=1)
+    return float(np.ptp(curve) / (curve.min() + 0.05))

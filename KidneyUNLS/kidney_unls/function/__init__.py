@@ -1,0 +1,1 @@
+"""From outlines to kidney function: regions, curves and numbers."""

@@ -1,0 +1,189 @@
+"""The paper's level set (eqs. 1-8), in 2D or 3D and in millimetres.
+
+Two departures make it reach the kidney from any start, and leave the energy's minimiser as is:
+
+- Eq. 7 gains a term `-stiffness * phi`. It is zero on the contour, but keeps phi inside the
+  band where the Dirac function is not zero. The steady state is then unique, and its zero level
+  is the global minimiser of eq. 1 (Chambolle 2004, "An algorithm for mean curvature motion").
+- The normal grad(phi) / |grad(phi)| is a variable of its own that follows phi (a primal-dual
+  step), so nothing is divided by a vanishing gradient and the paper's time step is stable.
+
+Spatial axes come last, one for each entry of `spacing`; leading axes are solved side by side.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, fields
+from math import isfinite, prod
+
+import numpy as np
+from scipy import ndimage
+
+from .arrays import Array
+from .errors import KidneyUNLSError
+
+_BAND_SHARE = 0.8  # |phi| stays below this share of epsilon
+_TOLERANCE = 0.01  # of the force, which runs from -1 to 1
+_MAX_STEPS = 3000
+_DISPLAY_ITERATES = 40
+
+
+@dataclass(frozen=True, kw_only=True)
+class LevelSetParameters:
+    """The defaults are the paper's (section 4.2)."""
+
+    lambda1: float = 6.0  # weight of the contour's length
+    lambda2: float = 6.0  # weight of the network and the prior
+    epsilon: float = 1.5  # half-width of the band
+    tau: float = 0.8  # time step
+
+    def __post_init__(self) -> None:
+        for field in fields(self):
+            value = getattr(self, field.name)
+            if field.type != "float":
+                continue
+            if not (isfinite(value) and value > 0):
+                raise KidneyUNLSError(f"{field.name} must be a number above zero, not {value}.")
+
+
+def heaviside(phi: Array, epsilon: float) -> Array:
+    """Eq. 4."""
+    ratio = np.clip(phi / epsilon, -1, 1)
+    return np.asarray(0.5 + ratio / 2 + np.sin(np.pi * ratio) / (2 * np.pi))
+
+
+def dirac(phi: Array, epsilon: float) -> Array:
+    """Eq. 5."""
+    return np.asarray((1 + np.cos(np.clip(phi * (np.pi / epsilon), -np.pi, np.pi))) / (2 * epsilon))
+
+
+def data_force(probability: Array, prior: Array) -> Array:
+    """U_K P_K - U_B P_B of eq. 7, which comes to U + P - 1."""
+    return np.asarray(probability + prior - 1, np.float32)
+
+
+def energy(
+    phi: Array,
+    probability: Array,
+    prior: Array,
+    spacing: Sequence[float],
+    parameters: LevelSetParameters,
+) -> float:
+    """Eq. 1, from the length (eq. 3) and the data term (eq. 6)."""
+    inside = heaviside(phi, parameters.epsilon)
+    length = dirac(phi, parameters.epsilon) * np.linalg.norm(_gradient(phi, spacing), axis=0)
+    data = inside * (1 - probability) * (1 - prior) + (1 - inside) * probability * prior
+    return float((parameters.lambda1 * length + parameters.lambda2 * data).sum() * prod(spacing))
+
+
+class LevelSet:
+    """A level-set function `phi`, positive inside, that evolves under a fixed `force`."""
+
+    def __init__(
+        self,
+        force: Array,
+        spacing: Sequence[float],
+        parameters: LevelSetParameters,
+        start: Array | None = None,
+    ) -> None:
+        """`start` is the mask inside the start contour; by default, where the force is positive."""
+        self._spacing = [float(size) for size in spacing]
+        self._force, self._parameters = force, parameters
+        self._push = parameters.lambda2 * force.astype(np.float32)
+        self._height = _BAND_SHARE * parameters.epsilon
+        self._stiffness = parameters.lambda2 / self._height
+        self.phi = self._push / self._stiffness if start is None else self._from_contour(start)
+        self._normal = np.zeros((len(spacing), *force.shape), np.float32)
+        # Half the step at which the normal would start to oscillate against phi.
+        rate = parameters.tau / parameters.epsilon
+        roughest = sum(4 / size**2 for size in self._spacing)
+        self._normal_step = (2 / rate + self._stiffness) / (parameters.lambda1 * roughest)
+
+    def step(self, tau: float) -> float:
+        """Advance by eq. 8. Returns how far phi is from its steady state."""
+        phi, parameters = self.phi, self._parameters
+        turn = _gradient(phi, self._spacing)
+        turn *= self._normal_step
+        self._normal += turn
+        self._normal /= np.maximum(np.sqrt(np.einsum("i...,i...", self._normal, self._normal)), 1)
+
+        drive = parameters.lambda1 * _divergence(self._normal, self._spacing)  # eq. 7's bracket
+        drive += self._push - self._stiffness * phi
+        rate = tau * dirac(phi, parameters.epsilon)
+        change = drive * rate / (1 + rate * self._stiffness)  # implicit in the stiffness
+        self.phi = np.clip(phi + change, -self._height, self._height)
+        # Only what could still move the contour counts: phi near zero, or heading across it.
+        unsettled = np.abs(drive) / parameters.lambda2 - np.abs(phi) * (0.1 / self._height)
+        return float(unsettled.max(where=np.abs(self.phi) < self._height, initial=0))
+
+    def settle(self) -> Array:
+        """Step until converged, and return phi."""
+        calm = 0
+        for _ in range(_MAX_STEPS):
+            calm = calm + 1 if self.step(self._parameters.tau) < _TOLERANCE else 0
+            if calm == 3:  # the first steps are calm only because the normal is still building
+                return self.phi
+        raise KidneyUNLSError("The level set did not converge. Reset its parameters and try again.")
+
+    def iterates(self) -> Iterator[Array]:
+        """Yield phi from the start to convergence, in steps short enough to watch the front."""
+        yield self.phi
+        goal = (
+            LevelSet(self._force, self._spacing, self._parameters).settle() > 0
+        )  # sets the pace only
+        left = shown = _differing(self.phi, goal)
+        stride, tau = max(left / _DISPLAY_ITERATES, 1), self._parameters.tau / 1000
+        for _ in range(_MAX_STEPS):
+            if left <= stride or tau >= self._parameters.tau:
+                break
+            self.step(tau)
+            gained, left = left - (now := _differing(self.phi, goal)), now
+            if shown - left >= stride:
+                shown = left
+                yield self.phi
+            # Aim at two steps a picture, and speed up gently in case a front is about to appear.
+            tau *= float(np.clip(stride / max(2 * gained, 1e-9), 0.3, 1.15))
+        yield self.settle()
+
+    def _from_contour(self, start: Array) -> Array:
+        """The signed distance to the contour, scaled into the band on each side."""
+        if start.all() or not start.any():
+            return np.full(start.shape, self._height if start.any() else -self._height, np.float32)
+        inside = ndimage.distance_transform_edt(start, self._spacing)
+        outside = ndimage.distance_transform_edt(~start, self._spacing)
+        return np.asarray(
+            self._height * (inside / inside.max() - outside / outside.max()), np.float32
+        )
+
+
+def _differing(phi: Array, inside: Array) -> int:
+    return int(np.count_nonzero((phi > 0) != inside))
+
+
+def _neighbours(
+    spacing: Sequence[float],
+) -> Iterator[tuple[float, tuple[object, ...], tuple[object, ...]]]:
+    """For each spatial axis: its spacing, and the indices of all voxels but the last, and first."""
+    for axis, size in enumerate(spacing):
+        rest = (slice(None),) * (len(spacing) - 1 - axis)
+        yield size, (..., slice(None, -1), *rest), (..., slice(1, None), *rest)
+
+
+def _gradient(phi: Array, spacing: Sequence[float]) -> Array:
+    """Forward differences; zero across the array's border."""
+    gradient = np.zeros((len(spacing), *phi.shape), phi.dtype)
+    for component, (size, here, onward) in zip(gradient, _neighbours(spacing), strict=True):
+        np.subtract(phi[onward], phi[here], out=component[here])
+        np.divide(component, size, out=component)
+    return gradient
+
+
+def _divergence(field: Array, spacing: Sequence[float]) -> Array:
+    """The negative adjoint of `_gradient`."""
+    total = np.zeros_like(field[0])
+    for component, (size, here, onward) in zip(field, _neighbours(spacing), strict=True):
+        flux = component / size
+        total += flux
+        total[onward] -= flux[here]
+    return total

@@ -1,0 +1,159 @@
+"""The `unls` method's evidence: each kidney's own shape, learnt from the whole series."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy import ndimage
+
+from . import doubts
+from .arrays import Array, Mask, blur_matrix
+from .finding import Candidate, find_candidates, size_of, strongest_part, surroundings
+from .grid import WorkingGrid
+from .model import Model
+from .probability import KIDNEY, network_view, run_network
+from .progress import Progress, within
+from .segmentation import Kidney, to_bytes
+from .sides import assign_sides
+from .tracking import edges, move, outline_edges, track
+
+_LOOKS_PER_SLICE = 16  # in a volume, each slice is shown to the network on about this many frames
+_SPARSEST = 6  # and each frame is checked on at least every sixth slice
+_GIVE_MM = 8.0  # how far a frame's outline may depart from the kidney's own shape
+
+
+@dataclass(frozen=True, eq=False)
+class _Learnt:
+    candidate: Candidate
+    kidney: Kidney
+    signs: doubts.Signs
+
+
+def learn_kidneys(
+    model: Model, frames: Array, grid: WorkingGrid, beta: float, progress: Progress
+) -> tuple[list[Kidney], list[str]]:
+    """The patient's kidneys, and any doubts about the series as a whole."""
+    candidates, scouts, maps = find_candidates(model, frames, grid, within(progress, 0, 0.25))
+    if not candidates:
+        return [], []
+    rows, columns = view = network_view([candidate.box for candidate in candidates], grid)
+    probability = np.zeros(frames.shape, np.uint8)
+    probability[scouts] = to_bytes(maps)
+    seen = _slices_to_look_at(len(frames), candidates, grid)
+    seen[scouts] = False
+    for index, found in run_network(model, frames, seen, within(progress, 0.25, 0.8), view):
+        probability[*index, rows, columns] = to_bytes(found[..., KIDNEY])
+    seen[scouts] = True
+
+    learnt = []
+    for number, candidate in enumerate(candidates):
+        progress("Tracking breathing", 0.8 + 0.2 * number / len(candidates))
+        box = (slice(None), *candidate.box)
+        learnt += _learn(candidate, frames[box], probability[box], seen[box[:2]], model, grid, beta)
+    learnt.sort(key=lambda one: -one.signs.rank)
+    accepted = [one for one in learnt if one.signs.is_kidney]
+    sides, _ = assign_sides([one.candidate for one in accepted], frames[scouts].mean(axis=0), grid)
+    kidneys = [
+        replace(one.kidney, label=side.label, label_doubt=side.doubt)
+        for one, side in zip(accepted, sides, strict=True)
+        if side.label is not None
+    ]
+    left_out = [one.signs for one in learnt if not one.signs.is_kidney]
+    left_out += [one.signs for one, side in zip(accepted, sides, strict=True) if side.label is None]
+    return sorted(kidneys, key=lambda kidney: kidney.label), doubts.about_left_out(
+        left_out, kidneys
+    )
+
+
+def _slices_to_look_at(frames: int, candidates: list[Candidate], grid: WorkingGrid) -> Mask:
+    """Which (frame, slice) images the network sees: in a volume, frames take the slices in turn."""
+    stride = int(np.clip(frames // _LOOKS_PER_SLICE, 1, min(_SPARSEST, grid.shape[0] // 4 or 1)))
+    near = np.zeros(grid.shape[0], bool)
+    for candidate in candidates:
+        near[candidate.box[0]] = True
+    return np.asarray(
+        (np.add.outer(np.arange(frames), np.arange(grid.shape[0])) % stride == 0) & near
+    )
+
+
+def _learn(
+    candidate: Candidate,
+    images: Array,
+    stored: Array,
+    seen: Mask,
+    model: Model,
+    grid: WorkingGrid,
+    beta: float,
+) -> list[_Learnt]:
+    """Track a candidate and average its maps. Empty if nothing of a kidney's size is left."""
+    maps = stored / np.float32(255)
+    features = edges(images) + outline_edges(maps)
+    motion, match = track(features, candidate.reference, candidate.shape, grid)
+    aligned = move(maps, -motion)
+    looked = move(seen[..., None, None], -motion)
+
+    shape = _average(aligned, looked, np.ones(len(maps)))
+    body = strongest_part(shape * candidate.shape, shape > 0.5)
+    if size_of(body, grid) < 1:
+        return []
+    near = surroundings(body, grid, _GIVE_MM)
+    aligned *= near
+    consensus = float(shape[body].mean())
+    clarity = _agreement(aligned, looked, shape * near) ** 4
+    shape = _average(aligned, looked, clarity) * near
+    body = strongest_part(shape * body, shape > 0.5)
+    # The whole kidney includes its sinus, and nothing that only lies near it.
+    holes = ndimage.binary_fill_holes(body, _IN_PLANE) & ~body
+    shape = np.where(holes, 1, shape * np.maximum(surroundings(body, grid, 2), shape < 0.3)).astype(
+        np.float32
+    )
+
+    # Each frame departs from the kidney's own shape as far as its network map can be trusted.
+    expected = move(shape[None], motion)
+    maps *= move(near[None], motion)
+    agreement = _agreement(maps, seen[..., None, None], expected)
+    departure = _across_slices((maps - expected) * seen[..., None, None], seen, grid)
+    trust = np.clip((agreement - 0.8) / 0.15, 0, 1).astype(np.float32)
+    probability = expected + trust[:, None, None, None] * departure
+
+    looks = float(clarity.sum() / clarity.max())
+    prior = (looks * shape + beta) / (looks + 2 * beta)  # eq. 9, over this patient's frames
+    signs = doubts.read_signs(shape, consensus, agreement, images, motion, model, grid)
+    kidney = Kidney(
+        label=0,
+        box=candidate.box,
+        probability=to_bytes(probability),
+        prior=to_bytes(prior[None]),
+        motion=motion,
+        frame_doubts=doubts.about_frames(agreement, match),
+        outline_doubt=signs.outline_doubt,
+    )
+    return [_Learnt(candidate, kidney, signs)]
+
+
+_IN_PLANE = ndimage.generate_binary_structure(2, 1)[None]
+
+
+def _average(aligned: Array, looked: Array, weights: Array) -> Array:
+    weights = weights.astype(np.float32)
+    return np.asarray(np.tensordot(weights, aligned, 1) / (np.tensordot(weights, looked, 1) + 1e-6))
+
+
+def _agreement(maps: Array, looked: Array, shape: Array) -> Array:
+    """Each frame's soft Dice with the shape, over the slices that the network saw."""
+    expected = (shape * looked).astype(np.float32)
+    overlap = 2 * np.einsum("tijk,tijk->t", maps, expected)
+    total = sum(np.einsum("tijk,tijk->t", part, part) for part in (maps, expected))
+    return np.asarray((overlap + 1e-3) / (total + 1e-3))
+
+
+def _across_slices(departure: Array, seen: Mask, grid: WorkingGrid) -> Array:
+    """Spread what was seen on some slices to their neighbours, which keeps the surface smooth."""
+    if grid.dimensions == 2:
+        return departure
+    weights = blur_matrix(seen.shape[1], 4 / grid.spacing[0])
+    # Far from any slice that was seen, the departure fades to nothing.
+    support = np.maximum(seen @ weights.T, 0.3).astype(np.float32)
+    spread = weights @ departure.reshape(*seen.shape, -1) / support[..., None]
+    return np.asarray(spread.reshape(departure.shape))

@@ -1,0 +1,121 @@
+"""The one path from a series to labels, which every interface calls."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from math import prod
+
+import numpy as np
+
+from .arrays import Array, Box, Mask, bounding_box
+from .grid import WorkingGrid
+from .level_set import LevelSet
+from .model import load_model
+from .patient_prior import learn_kidneys
+from .per_frame import frame_by_frame
+from .probability import working_frames
+from .progress import Progress, silent, within
+from .segmentation import Evidence, Kidney, Segmentation, Settings
+from .series import Series
+
+_CHUNK_VOXELS = 40_000  # frames are solved side by side, as many as stay in the cache
+_SOLVER_MARGIN_MM = 7.5
+
+
+def segment(
+    series: Series, settings: Settings | None = None, progress: Progress = silent
+) -> Segmentation:
+    """Outline the kidneys on every frame."""
+    evidence = examine(series, settings, within(progress, 0, 0.8))
+    return settle(evidence, within(progress, 0.8, 1))
+
+
+def examine(
+    series: Series, settings: Settings | None = None, progress: Progress = silent
+) -> Evidence:
+    """Run the network and build the shape priors."""
+    settings = settings or Settings()
+    series.check_scale()
+    progress("Preparing the images", 0)
+    model = load_model(settings.model)
+    grid = WorkingGrid(series.affine, series.pixels.shape[1:])
+    frames = working_frames(series, grid)
+    if settings.method == "unls":
+        kidneys, doubts = learn_kidneys(model, frames, grid, settings.beta, progress)
+    else:
+        kidneys, doubts = frame_by_frame(model, frames, grid, settings, progress), []
+    return Evidence(
+        affine=series.affine,
+        shape=series.pixels.shape,
+        settings=settings,
+        model_name=model.name,
+        kidneys=tuple(kidneys),
+        series_doubts=tuple(doubts),
+    )
+
+
+def settle(evidence: Evidence, progress: Progress = silent) -> Segmentation:
+    """Run the level set to convergence on every frame. The user's outlines stand as drawn."""
+    labels = np.zeros(evidence.shape, np.uint8)
+    upright = evidence.grid.upright(labels)
+    edited = []
+    for number, kidney in enumerate(evidence.kidneys):
+        for frame, box, inside in _outlines(kidney, evidence):
+            progress("Level set", (number + frame / len(labels)) / len(evidence.kidneys))
+            if frame in kidney.edits:
+                outline = np.zeros(upright.shape[1:], bool)
+                outline[box] = inside
+                kidney.edits[frame].apply(outline)
+                edited.append((frame, outline, kidney.label))
+            else:
+                np.copyto(upright[frame][box], kidney.label, where=inside)
+    for frame, outline, label in edited:
+        upright[frame][outline] = label
+    progress("Level set", 1)
+    return Segmentation(labels, evidence)
+
+
+def evolve(evidence: Evidence, frame: int, start: Mask) -> Iterator[Mask]:
+    """The level set's iterates (k, j, i) on one frame, from the mask inside a start contour."""
+    grid = evidence.grid
+    force = np.full(grid.shape, -1, np.float32)
+    for kidney in evidence.kidneys:
+        own = kidney.force_on(slice(frame, frame + 1))[0]
+        np.maximum(force[kidney.box], own, out=force[kidney.box])
+    inside = grid.shrink(start) > 0.5
+    box = _solver_box(inside | (force > 0), grid)
+    spatial = force[box].shape[-grid.dimensions :]
+    solver = LevelSet(
+        force[box].reshape(spatial),
+        grid.solver_spacing,
+        evidence.settings,
+        inside[box].reshape(spatial),
+    )
+    target, fields = grid.enlarge((phi.reshape(force[box].shape) for phi in solver.iterates()), box)
+    for phi in fields:
+        mask = np.zeros(start.shape, bool)
+        grid.upright(mask)[target] = phi > 0
+        yield mask
+
+
+def _outlines(kidney: Kidney, evidence: Evidence) -> Iterator[tuple[int, Box, Mask]]:
+    """For each frame: its number, and the kidney's mask within a box of the upright input."""
+    grid, settings = evidence.grid, evidence.settings
+    chunk = max(_CHUNK_VOXELS // prod(kidney.probability.shape[1:]), 1)
+    for start in range(0, evidence.shape[0], chunk):
+        force = kidney.force_on(slice(start, start + chunk))
+        inner = _solver_box((force > 0).any(axis=0), grid)
+        phi: Array = force[:, *inner]
+        if settings.method != "network":
+            phi = LevelSet(phi, grid.solver_spacing, settings).settle()
+        box = tuple(
+            slice(outer.start + part.start, outer.start + part.stop)
+            for outer, part in zip(kidney.box, inner, strict=True)
+        )
+        target, fields = grid.enlarge(phi, box)
+        for frame, field in enumerate(fields, start):
+            yield frame, target, field > 0
+
+
+def _solver_box(mask: Mask, grid: WorkingGrid) -> Box:
+    return bounding_box(mask if mask.any() else ~mask, grid.voxels(_SOLVER_MARGIN_MM))

@@ -1,0 +1,51 @@
+"""Runs the network over a series."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from .arrays import Array, Box, Mask, enclosing
+from .grid import WorkingGrid
+from .model import Model
+from .normalise import SIZE_MULTIPLE, normalise
+from .progress import Progress
+from .series import Series
+
+KIDNEY, TRANSPLANT, MIDLINE_ONWARD = range(3)  # the network's outputs
+_BATCH_PIXELS = 30_000  # larger batches fall out of the processor's cache
+
+
+def working_frames(series: Series, grid: WorkingGrid) -> Array:
+    """All frames on the working grid, with the series' darkest tissue at 0."""
+    frames = np.empty((series.frames, *grid.shape), np.float32)
+    for small, frame in zip(frames, series.pixels, strict=True):
+        small[:] = grid.shrink(frame)
+    black, white = np.percentile(frames[:: len(frames) // 4 + 1, :, ::2, ::2], (0.5, 99.9))
+    frames -= black
+    frames /= (white - black) or 1
+    return frames
+
+
+def run_network(
+    model: Model, frames: Array, wanted: Mask, progress: Progress, view: Box | None = None
+) -> Iterator[tuple[tuple[Array, Array], Array]]:
+    """Yield (frame and slice indices, outputs) for the `wanted` images, within `view`."""
+    rows, columns = view or (slice(None), slice(None))
+    frame, section = np.nonzero(wanted)
+    batch = max(_BATCH_PIXELS // frames[0, 0, rows, columns].size, 1)
+    for start in range(0, len(frame), batch):
+        progress("Running BCD-UNet", start / len(frame))
+        index = frame[start : start + batch], section[start : start + batch]
+        yield index, model.predict(normalise(frames[index])[:, rows, columns])
+
+
+def network_view(boxes: list[Box], grid: WorkingGrid) -> Box:
+    """The smallest rows and columns that hold all the boxes and that the network can take."""
+    view = []
+    for part, limit in zip(enclosing(boxes)[1:], grid.shape[1:], strict=True):
+        size = -((part.start - part.stop) // SIZE_MULTIPLE) * SIZE_MULTIPLE
+        start = min(max((part.start + part.stop - size) // 2, 0), limit - size)
+        view.append(slice(start, start + size))
+    return tuple(view)

@@ -1,0 +1,76 @@
+"""Decides right, left or transplant, from the patient's orientation and the body's midline.
+
+The scanner's x = 0 is often not the midline, and array order means nothing, so neither is used.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from .arrays import Array
+from .finding import Candidate
+from .grid import WorkingGrid
+from .labels import LEFT, RIGHT, TRANSPLANT
+
+_PAIR_MM = 35.0  # native kidneys are at least this far apart, a newborn's too
+_KIDNEY_TO_MIDLINE_MM = 60.0
+_WHOLE_BODY_MM = 220.0
+_SURE = 0.8
+_SIDE_DOUBT = "The images do not show which side this kidney is on. Check its side."
+_KIND_DOUBT = "The images do not show whether this kidney is native or a transplant."
+
+
+@dataclass(frozen=True)
+class Side:
+    label: int | None  # None: the patient has a better kidney in this place
+    doubt: str | None = None
+
+
+def assign_sides(
+    kidneys: Sequence[Candidate], body: Array, grid: WorkingGrid
+) -> tuple[list[Side], float]:
+    """A side for each kidney (surest first), and the midline's x. `body` is a working frame."""
+    natives = [kidney for kidney in kidneys if kidney.transplant < 0.5]
+    midline, sure = _midline(natives, body, grid)
+    sides: list[Side] = []
+    for kidney in kidneys:
+        doubt = _KIND_DOUBT if 1 - _SURE < kidney.transplant < _SURE else None
+        if kidney not in natives:
+            sides.append(Side(TRANSPLANT, doubt))
+        elif (label := side_of(kidney.centre[0], midline)) in [side.label for side in sides]:
+            sides.append(Side(None))
+        else:
+            sides.append(Side(label, doubt if sure else _SIDE_DOUBT))
+    return sides, midline
+
+
+def side_of(x: float, midline: float) -> int:
+    """RAS x grows towards the patient's right."""
+    return RIGHT if x > midline else LEFT
+
+
+def _midline(natives: list[Candidate], body: Array, grid: WorkingGrid) -> tuple[float, bool]:
+    """The midline's x, and whether the images really show it."""
+    weights = np.sqrt(np.maximum(body, 0)) + 1e-9
+    middle = [np.average(index, weights=weights) for index in np.indices(grid.shape)]
+    body_x = float(grid.position(np.array(middle))[0])
+    if not natives:
+        return body_x, False
+    x = float(natives[0].centre[0])
+    for other in natives[1:]:
+        if abs(other.centre[0] - x) > _PAIR_MM:
+            return (x + other.centre[0]) / 2, True
+
+    # A lone kidney: the network sees where the spine is, and the body's bulk must not disagree.
+    across_x = grid.directions[2, 0]
+    onward = natives[0].midline_onward
+    width = (np.abs(grid.directions[:, 0]) * grid.spacing * (np.array(grid.shape) - 1)).sum()
+    bulk_tells = width > _WHOLE_BODY_MM and abs(body_x - x) > _PAIR_MM
+    if abs(across_x) < 0.5:  # sagittal slices
+        return body_x, bool(bulk_tells)
+    towards = np.sign(across_x * (onward - 0.5))
+    sure = max(onward, 1 - onward) > _SURE and not (bulk_tells and towards != np.sign(body_x - x))
+    return x + towards * _KIDNEY_TO_MIDLINE_MM, bool(sure)

@@ -1,0 +1,1 @@
+"""Writes results. Every output appears whole or not at all."""
