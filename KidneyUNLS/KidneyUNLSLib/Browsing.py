@@ -1,0 +1,83 @@
+"""Sequences and the browser that steps through them."""
+
+from __future__ import annotations
+
+from .Nodes import Node, removeNode
+
+
+def findBrowser(sequence: Node) -> Node | None:
+    scene = sequence.GetScene()
+    browsers = scene.GetNodesByClass("vtkMRMLSequenceBrowserNode") if scene else []
+    return next((b for b in browsers if b.IsSynchronizedSequenceNode(sequence, True)), None)
+
+
+def sequenceBehind(proxy: Node) -> Node | None:
+    """The sequence whose current item this node shows, if any."""
+    browsers = proxy.GetScene().GetNodesByClass("vtkMRMLSequenceBrowserNode")
+    return next((b.GetSequenceNode(proxy) for b in browsers if b.IsProxyNode(proxy.GetID())), None)
+
+
+def browserOf(sequence: Node) -> Node:
+    """The sequence's browser; made if it has none."""
+    browser = findBrowser(sequence)
+    if browser is None:
+        browser = sequence.GetScene().AddNewNodeByClass(
+            "vtkMRMLSequenceBrowserNode", f"{sequence.GetName()} browser"
+        )
+        browser.SetAndObserveMasterSequenceNodeID(sequence.GetID())
+        browser.SetSelectedItemNumber(0)
+    return browser
+
+
+def proxyOf(sequence: Node) -> Node:
+    """The node in the scene that shows the sequence's current item."""
+    browser = browserOf(sequence)
+    proxy = browser.GetProxyNode(sequence)
+    if proxy is None:
+        proxy = browser.AddProxyNode(sequence.GetNthDataNode(frameOf(sequence)), sequence)
+        proxy.CreateDefaultDisplayNodes()
+    return proxy
+
+
+def frameOf(sequence: Node) -> int:
+    """The number of the sequence's item that is in view."""
+    browser = browserOf(sequence)
+    master, item = browser.GetMasterSequenceNode(), max(browser.GetSelectedItemNumber(), 0)
+    if master is sequence:
+        return int(item)
+    return max(int(sequence.GetItemNumberFromIndexValue(master.GetNthIndexValue(item), False)), 0)
+
+
+def showFrame(sequence: Node, frame: int) -> None:
+    browser = browserOf(sequence)
+    value = sequence.GetNthIndexValue(frame)
+    browser.SetSelectedItemNumber(
+        browser.GetMasterSequenceNode().GetItemNumberFromIndexValue(value, False)
+    )
+
+
+def copyIndex(series: Node, sequence: Node) -> None:
+    """A browser only synchronises sequences whose index has the same name, unit and type."""
+    sequence.SetIndexName(series.GetIndexName())
+    sequence.SetIndexUnit(series.GetIndexUnit())
+    sequence.SetIndexType(series.GetIndexType())
+
+
+def follow(series: Node, sequence: Node) -> Node:
+    """Add `sequence` to the scene, in step with the series and under its transform. Returns its proxy."""
+    series.GetScene().AddNode(sequence)
+    browser = browserOf(series)
+    browser.AddSynchronizedSequenceNodeID(sequence.GetID())
+    browser.SetOverwriteProxyName(sequence, False)
+    proxy = proxyOf(sequence)
+    proxy.SetName(sequence.GetName())
+    proxy.SetAndObserveTransformNodeID(proxyOf(series).GetTransformNodeID())
+    return proxy
+
+
+def removeSequence(sequence: Node) -> None:
+    if (browser := findBrowser(sequence)) is not None:
+        proxy = browser.GetProxyNode(sequence)
+        browser.RemoveSynchronizedSequenceNode(sequence.GetID())
+        removeNode(proxy)
+    removeNode(sequence)

@@ -1,0 +1,110 @@
+"""Label arrays to Slicer's segmentations, and back."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import slicer
+
+from kidney_unls.arrays import Array, bounding_box
+from kidney_unls.errors import KidneyUNLSError
+from kidney_unls.labels import COLOURS, KEYS, NAMES, terminology
+
+from .Nodes import readMatrix, setVoxels, toMatrix, voxelsOf
+
+_LABELMAP = "Binary labelmap"
+
+
+@dataclass(frozen=True)
+class Kind:
+    """What a label stands for."""
+
+    id: str
+    name: str
+    colour: tuple[int, int, int]
+    terminology: str = ""
+
+
+KIDNEYS = {
+    label: Kind(KEYS[label], NAMES[label], COLOURS[label], terminology(label)) for label in KEYS
+}
+
+
+def makeSegmentation(
+    labels: Array, affine: Array, kinds: Mapping[int, Kind], start: tuple[int, ...] = (0, 0, 0)
+) -> Any:
+    """One segment for each kind, empty or not, so that any of them can be painted.
+
+    `start` is where `labels` begins on the grid, if it is only a part of it.
+    """
+    segmentation = slicer.vtkSegmentation()
+    segmentation.SetSourceRepresentationName(_LABELMAP)
+    converter = slicer.vtkSegmentationConverter
+    geometry = converter.SerializeImageGeometry(_grid(labels.shape, affine))
+    segmentation.SetConversionParameter(
+        converter.GetReferenceImageGeometryParameterName(), geometry
+    )
+    box = bounding_box(labels, 1) if labels.any() else (slice(0, 1),) * 3
+    corner = tuple(first + part.start for first, part in zip(start, box, strict=True))
+    image = setVoxels(slicer.vtkOrientedImageData(), labels[box].astype(np.uint8), corner)
+    image.SetImageToWorldMatrix(toMatrix(affine))
+    for label, kind in kinds.items():
+        segment = slicer.vtkSegment()
+        segment.SetName(kind.name)
+        segment.SetColor(*(channel / 255 for channel in kind.colour))
+        segment.SetLabelValue(label)
+        if kind.terminology:
+            segment.SetTag(segment.GetTerminologyEntryTagName(), kind.terminology)
+        segment.AddRepresentation(_LABELMAP, image)
+        segmentation.AddSegment(segment, kind.id)
+    return segmentation
+
+
+def readLabels(
+    segmentation: Any, affine: Array, shape: tuple[int, ...], kinds: Mapping[int, Kind]
+) -> Array:
+    """The segments on the grid (k, j, i), as they are now, after any editing."""
+    labels = np.zeros(shape, np.uint8)
+    known = {name.lower(): label for label, kind in kinds.items() for name in (kind.id, kind.name)}
+    for identifier in segmentation.GetSegmentIDs():
+        segment = segmentation.GetSegment(identifier)
+        image = segment.GetRepresentation(_LABELMAP)
+        if image is None or image.IsEmpty() or image.GetPointData().GetScalars() is None:
+            continue
+        if not np.allclose(readMatrix(image.GetImageToWorldMatrix), affine, atol=1e-3):
+            source, image = image, slicer.vtkOrientedImageData()
+            slicer.vtkOrientedImageDataResample.ResampleOrientedImageToReferenceOrientedImage(
+                source, _grid(shape, affine), image
+            )
+        first, last = np.reshape(image.GetExtent(), (3, 2))[::-1].T
+        low, high = np.clip(first, 0, shape), np.clip(last + 1, 0, shape)
+        if (high <= low).any():
+            continue
+        inside = (
+            voxelsOf(image)[tuple(map(slice, low - first, high - first))] == segment.GetLabelValue()
+        )
+        label = known.get(segment.GetName().lower()) or known.get(identifier)
+        if label is None and inside.any():
+            names = ", ".join(kind.name for kind in kinds.values())
+            raise KidneyUNLSError(
+                f'The segment "{segment.GetName()}" is not one of ours. Remove it, or paint in: {names}.'
+            )
+        labels[tuple(map(slice, low, high))][inside] = label or 0
+    return labels
+
+
+def stamp(segmentation: Any) -> tuple[object, ...]:
+    """Changes whenever the segments' voxels or names may have."""
+    segments = [segmentation.GetSegment(identifier) for identifier in segmentation.GetSegmentIDs()]
+    images = [segment.GetRepresentation(_LABELMAP) for segment in segments]
+    return (*(s.GetName() for s in segments), *(image and image.GetMTime() for image in images))
+
+
+def _grid(shape: tuple[int, ...], affine: Array) -> Any:
+    grid = slicer.vtkOrientedImageData()
+    grid.SetDimensions(*shape[::-1])
+    grid.SetImageToWorldMatrix(toMatrix(affine))
+    return grid

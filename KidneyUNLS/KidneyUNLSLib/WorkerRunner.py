@@ -1,0 +1,170 @@
+"""Runs Logic operations without holding up Slicer: their jobs go to a child process, kept warm."""
+
+from __future__ import annotations
+
+import logging
+import shutil
+import time
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import qt
+
+from kidney_unls.errors import KidneyUNLSError
+from kidney_unls.progress import Progress
+from kidney_unls.worker import Decoder, encode
+
+from .Operations import Steps
+
+_TURN_S = 0.02  # how long an operation may run before the event loop gets a turn
+_WRITE_BYTES = 4 << 20
+_STOPPED = "The background process stopped, perhaps for lack of memory. Your results are unchanged. Try again."
+
+
+@dataclass
+class Task:
+    """An operation under way. Its starter fills in what should happen at its end."""
+
+    steps: Steps
+    onDone: Callable[[Any], object] | None = None
+    onError: Callable[[Exception], object] | None = None
+    quiet: bool = False  # it gives way to any other, and does not make the panel busy
+
+
+class WorkerRunner:
+    """`run` returns a Task at once. One runs at a time: a new one replaces the last."""
+
+    def __init__(
+        self,
+        onProgress: Progress,
+        onEnded: Callable[[], None],
+        onError: Callable[[Exception], None],
+    ) -> None:
+        self._onProgress, self._onEnded, self._onError = onProgress, onEnded, onError
+        self.task: Task | None = None
+        self._process: Any = None
+        self._retired: Any = None
+        self._number = 0  # of the job whose answer is awaited
+        self._outbox: deque[memoryview] = deque()
+        self._decoder = Decoder()
+        self._resume = qt.QTimer()
+        self._resume.setSingleShot(True)
+        self._resume.connect("timeout()", lambda: self._advance(None))
+
+    @property
+    def busy(self) -> bool:
+        return self.task is not None and not self.task.quiet
+
+    def run(self, steps: Steps) -> Task:
+        self.abandon()
+        self.task = Task(steps)
+        self._resume.start(0)
+        return self.task
+
+    def abandon(self) -> None:
+        """Drop the operation. The worker drops its job when it is given the next."""
+        task, self.task = self.task, None
+        self._number += 1
+        self._resume.stop()
+        if task is not None and not task.steps.gi_running:  # type: ignore[attr-defined]
+            task.steps.close()
+
+    def cancel(self) -> None:
+        """Drop the operation and stop the worker at once, whatever it is doing."""
+        self.abandon()
+        self.stopWorker()
+        self._onEnded()
+
+    def startWorker(self) -> None:
+        if self._process is not None:
+            return
+        self._process = process = qt.QProcess()
+        self._outbox, self._decoder = deque(), Decoder()
+        process.setWorkingDirectory(str(Path(__file__).parents[1]))  # where -m finds the engine
+        process.connect("readyReadStandardOutput()", lambda: self._read(process))
+        process.connect("readyReadStandardError()", lambda: self._log(process))
+        process.connect("bytesWritten(qint64)", self._write)
+        process.connect("stateChanged(QProcess::ProcessState)", lambda: self._checkAlive(process))
+        process.start(shutil.which("PythonSlicer") or "PythonSlicer", ["-m", "kidney_unls.worker"])
+
+    def stopWorker(self) -> None:
+        process, self._process = self._process, None
+        self._outbox.clear()
+        if process is not None:
+            # PythonSlicer is a launcher; the interpreter behind it exits when its input closes.
+            process.kill()
+            process.waitForFinished(1000)
+            process.close()
+
+    def _advance(self, value: Any, error: Exception | None = None) -> None:
+        if (task := self.task) is None:
+            return
+        deadline = time.monotonic() + _TURN_S
+        try:
+            job = task.steps.throw(error) if error else task.steps.send(value)
+            while job is None and time.monotonic() < deadline:
+                job = task.steps.send(None)
+        except StopIteration as end:
+            self._finish(task, task.onDone, end.value)
+        except Exception as failure:  # noqa: BLE001  it is shown to the user
+            self._finish(task, task.onError or self._onError, failure)
+        else:
+            if self.task is not task:
+                return
+            if job is None:
+                self._resume.start(0)
+                return
+            self._number += 1
+            self.startWorker()
+            self._outbox.extend(encode((self._number, job.function, job.arguments)))
+            self._write()
+
+    def _finish(self, task: Task, callback: Callable[[Any], object] | None, value: Any) -> None:
+        if self.task is task:
+            self.task = None
+        if callback is not None:
+            callback(value)
+        self._onEnded()
+
+    def _write(self) -> None:
+        """A little at a time, so that no single copy holds the event loop."""
+        while (
+            self._process is not None
+            and self._outbox
+            and self._process.bytesToWrite() < _WRITE_BYTES
+        ):
+            piece = self._outbox.popleft()
+            if len(piece) > _WRITE_BYTES:
+                self._outbox.appendleft(piece[_WRITE_BYTES:])
+            self._process.write(qt.QByteArray(bytes(piece[:_WRITE_BYTES])))
+
+    def _read(self, process: Any) -> None:
+        if process is not self._process:
+            return
+        for number, kind, value in self._decoder.feed(process.readAllStandardOutput().data()):
+            if number != self._number or self.task is None:
+                continue
+            if kind == "progress":
+                self._onProgress(*value)
+            else:
+                self._number += 1
+                self._advance(*((value,) if kind == "done" else (None, value)))
+
+    def _log(self, process: Any) -> None:
+        logging.debug(
+            "KidneyUNLS worker: %s", process.readAllStandardError().data().decode(errors="replace")
+        )
+
+    def _checkAlive(self, process: Any) -> None:
+        if process is self._process and process.state() == qt.QProcess.NotRunning:
+            self._process, self._retired = None, process  # Qt is still inside its signal
+            self._outbox.clear()
+            if not self._resume.active:
+                qt.QTimer.singleShot(0, lambda task=self.task: self._failIfStill(task))
+
+    def _failIfStill(self, task: Task | None) -> None:
+        if task is self.task:
+            self._advance(None, KidneyUNLSError(_STOPPED))

@@ -1,0 +1,1 @@
+"""Supplies what `slicer-core` lacks, so that the shipped module runs unchanged."""
