@@ -59,7 +59,7 @@ class KidneyUNLSTest(ScriptedLoadableModuleTest):
             )
             labels = kidney_unls.read_series(path)
         scores = kidney_unls.evaluate(labels, kidney_unls.Series(truth.labels, truth.series.affine))
-        self.assertGreater(scores["dice"], 0.9)
+        assert scores["dice"] > 0.9, scores
         self.delayDisplay("Test passed")
 
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import slicer
+
 from .Nodes import Node, removeNode
 
 
@@ -21,9 +23,8 @@ def browserOf(sequence: Node) -> Node:
     """The sequence's browser; made if it has none."""
     browser = findBrowser(sequence)
     if browser is None:
-        browser = sequence.GetScene().AddNewNodeByClass(
-            "vtkMRMLSequenceBrowserNode", f"{sequence.GetName()} browser"
-        )
+        browser = sequence.GetScene().AddNode(slicer.vtkMRMLSequenceBrowserNode())
+        browser.SetName(f"{sequence.GetName()} browser")
         browser.SetAndObserveMasterSequenceNodeID(sequence.GetID())
         browser.SetSelectedItemNumber(0)
     return browser

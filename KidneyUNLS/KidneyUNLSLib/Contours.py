@@ -18,10 +18,10 @@ from .SceneSeries import localAffine
 _OUTLINE_POINTS = 18
 
 
-def curveNode(owner: Node, role: str, name: str, colour: tuple[float, float, float]) -> Node:
+def curveNode(owner: Node, role: str, name: str, colour: tuple[int, int, int]) -> Node:
     curve = referenced(owner, role, "vtkMRMLMarkupsClosedCurveNode", name)
     display = curve.GetDisplayNode()
-    display.SetSelectedColor(*colour)
+    display.SetSelectedColor(*(channel / 255 for channel in colour))
     display.SetPropertiesLabelVisibility(False)
     display.SetGlyphScale(1.8)
     display.SetLineThickness(0.2)

@@ -89,6 +89,8 @@ class FunctionNodes:
             v: kind for v, kind in REGIONS.items() if v == ARTERY or (v - 1) // 3 + 1 in labels
         }
         parts = referenced(owner, COMPARTMENTS, "vtkMRMLSegmentationNode", "Kidney compartments")
+        if self.frame is None:
+            parts.SetDisplayVisibility(False)
         parts.SetAndObserveSegmentation(makeSegmentation(function.regions, affine, kinds))
         enhancement = referenced(
             owner, ENHANCEMENT, "vtkMRMLScalarVolumeNode", "Kidney enhancement (%)"

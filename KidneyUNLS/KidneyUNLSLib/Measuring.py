@@ -105,8 +105,5 @@ class Measuring(State):
         )
         function = yield Job(jobs.measure, series, segmentation, edits, frame)
         requirePresent(self.scene, result.node, "result")
-        isNew = nodes.get(COMPARTMENTS) is None
         nodes.write(function, edits)
-        if isNew:
-            nodes.get(COMPARTMENTS).SetDisplayVisibility(False)
         return series, segmentation, function

@@ -25,9 +25,7 @@ class Reviewing(Measuring):
         """A curve to drag, on the kidney's outline in the slice in view. Empty if it has none there."""
         result = self.result()
         colour = COLOURS.get(label or 0, (255, 40, 40))
-        curve = Contours.curveNode(
-            self.parameterNode, OUTLINE, "Correct outline", tuple(c / 255 for c in colour)
-        )
+        curve = Contours.curveNode(self.parameterNode, OUTLINE, "Correct outline", colour)
         mask = result.frameLabels(Browsing.frameOf(result.series)) == label
         Contours.setPoints(
             curve, result.series, Contours.outline(mask, *Views.sliceInView(result.series))
@@ -85,7 +83,7 @@ class Reviewing(Measuring):
         result = self.result()
         frames = sorted(set(result.evidence.doubtful_frames) - set(result.reviewedFrames()))
         later = [frame for frame in frames if frame > Browsing.frameOf(result.series)]
-        return (later or frames or [None])[0]
+        return next(iter(later or frames), None)
 
     def setReviewed(self, reviewed: bool = True, frames: Iterable[int] | None = None) -> None:
         """Mark frames, by default all, as checked by the user."""

@@ -96,7 +96,7 @@ class Segmenting(State):
         sequence = yield from self._select(node or self.series)
         series = yield from SceneSeries.readSeries(sequence)
         made = yield Job(jobs.segment, series, self.settings)
-        return (yield from self._addResult(sequence, *made, replaceEarlier))
+        return (yield from self._addResult(sequence, made, replaceEarlier))
 
     @operation
     def runNetwork(self, node: Node | None = None) -> Steps:
@@ -114,7 +114,7 @@ class Segmenting(State):
         """After `runNetwork`: run the level set on every frame, and return the result."""
         sequence = self.series
         made = yield Job(jobs.settle, self._withSettings())
-        return (yield from self._addResult(sequence, *made, replaceEarlier))
+        return (yield from self._addResult(sequence, made, replaceEarlier))
 
     def showOverlay(self, which: str | None) -> None:
         """Lay "probability" or "prior" over the frame in view; None takes it away."""
@@ -136,7 +136,7 @@ class Segmenting(State):
         """The start contour; ready-made, on the slice in view, if there is none yet."""
         isNew = self.node(START_CONTOUR) is None
         curve = Contours.curveNode(
-            self.parameterNode, START_CONTOUR, "Start contour", (0.4, 1.0, 0.4)
+            self.parameterNode, START_CONTOUR, "Start contour", (100, 255, 100)
         )
         if isNew or reset:
             shape = SceneSeries.shapeOf(self.series)[1:]
@@ -200,13 +200,13 @@ class Segmenting(State):
             self.setNode(SERIES, sequence)
 
     def _addResult(
-        self, series: Node, segmentation: Segmentation, stored: bytes, replaceEarlier: bool
+        self, series: Node, made: tuple[Segmentation, bytes], replaceEarlier: bool
     ) -> Steps:
         requirePresent(self.scene, series, "series")
         earlier = self.result() if replaceEarlier and self.node(RESULT) else None
         if earlier and (FunctionNodes(earlier).hasEdits() or (yield from earlier.holdsWork())):
             earlier = None
-        result = yield from Result.add(series, segmentation, stored)
+        result = yield from Result.add(series, *made)
         self._results[result.node] = result
         self._setExamined(None)
         self.selectResult(result.node)

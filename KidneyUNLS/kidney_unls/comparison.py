@@ -37,7 +37,7 @@ def compare_methods(
                 own = method if method in ("paper", "unls") else "network"
                 if own != "network" or network is None:
                     labels = segment(
-                        series, Settings(method=own, model=folder and str(folder))
+                        series, Settings(method=own, model=str(folder) if folder else None)
                     ).labels
                 if own == "network":
                     labels = network = labels if network is None else network

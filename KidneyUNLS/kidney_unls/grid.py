@@ -82,7 +82,7 @@ class WorkingGrid:
     def upright(self, frames: Array) -> Array:
         """A view of (..., k, j, i) as (..., slice, row, column). Writing to it writes through."""
         turned = np.moveaxis(frames, [axis - 3 for axis in self._order], [-3, -2, -1])
-        return np.flip(turned, [axis - 3 for axis in np.flatnonzero(self._signs < 0)])
+        return np.flip(turned, tuple(np.flatnonzero(self._signs < 0) - 3))
 
     def shrink(self, frame: Array) -> Array:
         """One frame (k, j, i) on the working grid."""

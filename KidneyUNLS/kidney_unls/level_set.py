@@ -16,6 +16,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, fields
 from math import isfinite, prod
+from typing import Any
 
 import numpy as np
 from scipy import ndimage
@@ -24,7 +25,8 @@ from .arrays import Array
 from .errors import KidneyUNLSError
 
 _BAND_SHARE = 0.8  # |phi| stays below this share of epsilon
-_TOLERANCE = 0.01  # of the force, which runs from -1 to 1
+_TOLERANCE = 0.02
+_STEPS_PER_CHECK = 4
 _MAX_STEPS = 3000
 _DISPLAY_ITERATES = 40
 
@@ -95,13 +97,14 @@ class LevelSet:
         self._stiffness = parameters.lambda2 / self._height
         self.phi = self._push / self._stiffness if start is None else self._from_contour(start)
         self._normal = np.zeros((len(spacing), *force.shape), np.float32)
+        self._drive = np.zeros_like(self.phi)
         # Half the step at which the normal would start to oscillate against phi.
         rate = parameters.tau / parameters.epsilon
         roughest = sum(4 / size**2 for size in self._spacing)
         self._normal_step = (2 / rate + self._stiffness) / (parameters.lambda1 * roughest)
 
-    def step(self, tau: float) -> float:
-        """Advance by eq. 8. Returns how far phi is from its steady state."""
+    def step(self, tau: float) -> None:
+        """Advance by eq. 8."""
         phi, parameters = self.phi, self._parameters
         turn = _gradient(phi, self._spacing)
         turn *= self._normal_step
@@ -113,18 +116,23 @@ class LevelSet:
         rate = tau * dirac(phi, parameters.epsilon)
         change = drive * rate / (1 + rate * self._stiffness)  # implicit in the stiffness
         self.phi = np.clip(phi + change, -self._height, self._height)
-        # Only what could still move the contour counts: phi near zero, or heading across it.
-        unsettled = np.abs(drive) / parameters.lambda2 - np.abs(phi) * (0.1 / self._height)
-        return float(unsettled.max(where=np.abs(self.phi) < self._height, initial=0))
+        self._drive = drive
 
     def settle(self) -> Array:
         """Step until converged, and return phi."""
-        calm = 0
-        for _ in range(_MAX_STEPS):
-            calm = calm + 1 if self.step(self._parameters.tau) < _TOLERANCE else 0
-            if calm == 3:  # the first steps are calm only because the normal is still building
+        for _ in range(_MAX_STEPS // _STEPS_PER_CHECK):
+            for _ in range(_STEPS_PER_CHECK):
+                self.step(self._parameters.tau)
+            if self._has_converged():
                 return self.phi
         raise KidneyUNLSError("The level set did not converge. Reset its parameters and try again.")
+
+    def _has_converged(self) -> bool:
+        """What drive is left can move neither the contour, nor a flat region across zero."""
+        height = np.abs(self.phi)
+        steepness = np.abs(_gradient(self.phi, self._spacing)).sum(axis=0) * min(self._spacing)
+        allowed = _TOLERANCE * (0.03 + height + 2 * steepness) * self._stiffness
+        return not ((np.abs(self._drive) > allowed) & (height < self._height)).any()
 
     def iterates(self) -> Iterator[Array]:
         """Yield phi from the start to convergence, in steps short enough to watch the front."""
@@ -163,7 +171,7 @@ def _differing(phi: Array, inside: Array) -> int:
 
 def _neighbours(
     spacing: Sequence[float],
-) -> Iterator[tuple[float, tuple[object, ...], tuple[object, ...]]]:
+) -> Iterator[tuple[float, Any, Any]]:
     """For each spatial axis: its spacing, and the indices of all voxels but the last, and first."""
     for axis, size in enumerate(spacing):
         rest = (slice(None),) * (len(spacing) - 1 - axis)

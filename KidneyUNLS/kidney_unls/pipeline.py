@@ -104,7 +104,7 @@ def _outlines(kidney: Kidney, evidence: Evidence) -> Iterator[tuple[int, Box, Ma
     chunk = max(_CHUNK_VOXELS // prod(kidney.probability.shape[1:]), 1)
     for start in range(0, evidence.shape[0], chunk):
         force = kidney.force_on(slice(start, start + chunk))
-        inner = _solver_box((force > 0).any(axis=0), grid)
+        inner = _solver_box(force.max(axis=0) > 0, grid)
         phi: Array = force[:, *inner]
         if settings.method != "network":
             phi = LevelSet(phi, grid.solver_spacing, settings).settle()
@@ -117,5 +117,5 @@ def _outlines(kidney: Kidney, evidence: Evidence) -> Iterator[tuple[int, Box, Ma
             yield frame, target, field > 0
 
 
-def _solver_box(mask: Mask, grid: WorkingGrid) -> Box:
+def _solver_box(mask: Array, grid: WorkingGrid) -> Box:
     return bounding_box(mask if mask.any() else ~mask, grid.voxels(_SOLVER_MARGIN_MM))

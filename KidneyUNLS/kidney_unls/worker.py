@@ -39,7 +39,8 @@ class Decoder:
         self._sizes = [_LENGTH.size]
 
     def feed(self, data: bytes) -> list[Any]:
-        messages, rest = [], memoryview(data)
+        messages: list[Any] = []
+        rest = memoryview(data)
         while True:
             part, size = self._parts[-1], self._sizes[len(self._parts) - 1]
             taken = size - len(part)
@@ -76,7 +77,8 @@ def serve() -> None:
     inbox: queue.SimpleQueue[Any] = queue.SimpleQueue()
     threading.Thread(target=_listen, args=(inbox,), daemon=True).start()
     while True:
-        _run(*inbox.get(), inbox, answers)
+        number, function, arguments = inbox.get()
+        _run(number, function, arguments, inbox, answers)
 
 
 def _listen(inbox: queue.SimpleQueue[Any]) -> None:

@@ -28,7 +28,8 @@ class FunctionSection(Section):
         )
         self.on(ui.plotButton, self.logic.showPlot)
         self.on(
-            ui.compartmentsCheck, lambda: ui.compartmentsCheck.checked and self._showCompartments()
+            ui.compartmentsCheck,
+            lambda: self._showCompartments() if ui.compartmentsCheck.checked else None,
         )
         self.on(ui.editCompartmentsButton, self._editCompartments)
         self.on(ui.arteryButton, self._drawArtery)
@@ -79,7 +80,7 @@ class FunctionSection(Section):
     def _showCompartments(self) -> None:
         self.panel.player.stop()
         self.ui.compartmentsCheck.checked = True
-        self.logic.frame = self.logic.functionNodes().frame
+        self.logic.frame = self.logic.functionNodes().frame or 0
         self.logic.showCompartments(True)
 
     def _editCompartments(self) -> None:

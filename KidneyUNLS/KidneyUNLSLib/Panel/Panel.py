@@ -209,7 +209,8 @@ class Panel:
         except Exception as error:
             logging.exception("KidneyUNLS could not install its packages")
             raise KidneyUNLSError(
-                "The packages could not be installed. Check the internet connection, or install them offline as the manual describes."
+                "The packages could not be installed. Check the internet connection, "
+                "or install them offline as the manual describes."
             ) from error
         return True
 

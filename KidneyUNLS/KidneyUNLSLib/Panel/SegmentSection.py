@@ -145,8 +145,8 @@ class SegmentSection(Section):
     def _chooseOverlay(self) -> None:
         if self.ui.overlayCombo.currentIndex != _ENHANCEMENT:
             return
-        if self.hasResult and self.logic.functionNodes().frame is not None:
-            self.logic.frame = self.logic.functionNodes().frame
+        if self.hasResult and (frame := self.logic.functionNodes().frame) is not None:
+            self.logic.frame = frame
         else:
             self.ui.overlayCombo.currentIndex = _NO_OVERLAY
             raise KidneyUNLSError(

@@ -77,7 +77,7 @@ def patlak(
     share, slope = solution = inverse @ tissue[window]
     residual = float(((design @ solution - tissue[window]) ** 2).sum())
     error = np.sqrt(residual / max(len(design) - 2, 1)) * np.linalg.norm(inverse[1])
-    explained = 1 - residual / (tissue[window] @ tissue[window] + 1e-30)
+    explained = 1 - (residual + 1e-30) / (tissue[window] @ tissue[window] + 1e-30)
     return Patlak(float(slope), float(error), float(share), float(explained))
 
 

@@ -65,7 +65,9 @@ def _read_nrrd(path: Path) -> Series:
     import nrrd
 
     with path.open("rb") as stream:
-        header = nrrd.read_header(stream)
+        # Slicer repeats the space among the custom keys, which pynrrd would refuse.
+        lines = iter(stream.readline, b"")
+        header = nrrd.read_header(line for line in lines if not line.startswith(b"space:="))
         affine, spatial = _nrrd_geometry(header)
         other = [axis for axis in range(header["dimension"]) if axis not in spatial]
         kinds = [header.get("kinds", ["list"] * 16)[axis] for axis in other]

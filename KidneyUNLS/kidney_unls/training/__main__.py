@@ -16,7 +16,7 @@ from .networks import ARCHITECTURES
 from .simulator import simulate_batch
 
 WIDTH = 16
-STEPS = 20_000
+STEPS = 17_500
 PRIOR_SHAPES = 30  # as in the paper
 # (images, pixels across) by turns. The wide ones teach where in the body a kidney lies.
 _BATCHES = ((12, 80), (12, 80), (7, 112))

@@ -152,7 +152,7 @@ class Canvas:
     def _label(self, near: Array, share: Array, placed: PlacedKidney) -> None:
         across = self.points[0, 0, -1] - self.points[0, 0, 0]
         medial = np.sign(placed.midline_x - placed.centre[0]) * across[0] / np.linalg.norm(across)
-        truth = (1, placed.transplant, step(medial, 1))
+        truth = np.array([1, placed.transplant, step(medial, 1)])
         self.labels[near] += share[:, None] * (truth - self.labels[near])
 
     def _cover(self, near: Array, share: Array, water: Array | float, fat: Array | float) -> None:

@@ -78,13 +78,13 @@ def _from_body(body: Body, anatomy: Anatomy, size: int, rng: np.random.Generator
             scale *= (own.volume_ml / shape.volume_ml) ** (1 / 3)
         mirror = 1 if shape.leans_right == own.leans_right else -1
         stretch = rng.uniform((0.88, 0.92, 0.94), (1.08, 1.08, 1.18))
-        matrix = _turn(rng, 4) @ np.diag(scale * stretch * (mirror, 1, 1))
+        matrix = random_turn(rng, 4) @ np.diag(scale * stretch * (mirror, 1, 1))
         kidneys.append(PlacedKidney(shape, own.centre + rng.normal(0, 2, 3), matrix, middle[0]))
     target = body.scan.kidneys[rng.integers(2)].centre
     if grafted:
         shape = anatomy.shapes[rng.integers(len(anatomy.shapes))]
         spin = Rotation.from_euler("z", rng.uniform(0, 360), degrees=True).as_matrix()
-        matrix = _turn(rng, 22) @ spin * rng.uniform(0.9, 1.12)
+        matrix = random_turn(rng, 22) @ spin * rng.uniform(0.9, 1.12)
         site = rng.choice(body.graft_sites) + rng.normal(0, 3, 3)
         kidneys.append(PlacedKidney(shape, site, matrix, middle[0], transplant=True))
         target = site if rng.random() < 0.85 else target
@@ -105,7 +105,7 @@ def _slice_points(
     target: Array, plane: Array, tilt_degrees: float, size: int, rng: np.random.Generator
 ) -> Array:
     """Points (2, size, size, 3) of a warped, thick slice that passes near `target`."""
-    normal, down, across = plane @ _turn(rng, tilt_degrees)
+    normal, down, across = plane @ random_turn(rng, tilt_degrees)
     angle = np.radians(rng.normal(0, 6) if rng.random() < 0.7 else rng.uniform(-50, 50))
     down, across = (
         np.cos(angle) * down + np.sin(angle) * across,
@@ -127,5 +127,5 @@ def _random_plane(rng: np.random.Generator) -> Array:
     return np.asarray(rng.choice([CORONAL, AXIAL, SAGITTAL], p=[0.7, 0.18, 0.12]))
 
 
-def _turn(rng: np.random.Generator, spread_degrees: float) -> Array:
+def random_turn(rng: np.random.Generator, spread_degrees: float) -> Array:
     return np.asarray(Rotation.from_rotvec(rng.normal(0, spread_degrees, 3), True).as_matrix())

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -83,7 +82,7 @@ def ct_slices(folder: Path) -> list[Slice]:
 
 
 def draw_batch(
-    subjects: Sequence[Sequence[Slice]], count: int, style: str, rng: np.random.Generator
+    subjects: list[list[Slice]], count: int, style: str, rng: np.random.Generator
 ) -> Batch:
     """Patches from subjects taken alike. `style` is "plain", "paper" or "scanner"."""
     images, labels = [], []

@@ -51,7 +51,7 @@ def outlines_picture(series: Series, result: Segmentation, key_frame: int = 0) -
                 stroke_fill="black",
             )
 
-    x = 4.0
+    x = 4
     words = [
         (KEYS[label], COLOURS[label])
         for label in sorted({k.label for k in result.evidence.kidneys})
@@ -62,7 +62,7 @@ def outlines_picture(series: Series, result: Segmentation, key_frame: int = 0) -
         (note, (200, 200, 200)),
     ]:
         draw.text((x, page.height - _FOOTER + 3), text, colour, font)
-        x += draw.textlength(text, font) + 12
+        x += round(draw.textlength(text, font)) + 12
     page.save(stream := io.BytesIO(), "PNG", compress_level=1)
     return stream.getvalue()
 

@@ -66,7 +66,8 @@ def report_html(summary: dict[str, Any], curves: Curves | None, picture: bytes, 
 
 def _numbers(function: dict[str, Any]) -> str:
     """The table. Reasons go in footnotes, since many cells share one."""
-    kidneys, reasons = function["kidneys"], []
+    kidneys = function["kidneys"]
+    reasons: list[str] = []
 
     def cell(value: Any) -> str:
         if not isinstance(value, dict):

@@ -1,0 +1,99 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import kidney_unls
+from kidney_unls import Series, Settings, segment
+from kidney_unls.arrays import dice
+from kidney_unls.stored import dump_evidence, load_evidence
+from support import agreement, circle, phantom, real, reordered, score, segmented, series_path
+
+
+@pytest.mark.parametrize("method", ["unls", "paper", "network"])
+def test_each_method_outlines_the_phantom(method):
+    result = segment(phantom().series, Settings(method=method))
+    assert agreement(result.labels, phantom().labels) > 0.9
+
+
+@pytest.mark.parametrize(
+    ("case", "least"), [("pisa", 0.95), ("volunteer3d", 0.93), ("graft_ct", 0.92)]
+)
+def test_real_series(case, least):
+    series, reference = real(case)
+    result = segment(series)
+    assert score(result.labels, reference)["dice"] > least
+    assert case == "graft_ct" or len(result.evidence.doubtful_frames) <= 0.05 * series.frames
+
+
+def test_nothing_is_labelled_where_there_is_no_kidney():
+    assert not segment(kidney_unls.read_series(series_path("no_kidney"))).labels.any()
+    volume, _ = real("volunteer3d")
+    for k in (0, 1, 2, 24, 25):
+        assert not segment(replace(volume, pixels=volume.pixels[:, k : k + 1])).labels.any(), k
+
+
+@pytest.mark.parametrize("value", [0, 7])
+def test_a_blank_series_has_no_kidney(value):
+    blank = replace(phantom().series, pixels=np.full_like(phantom().series.pixels, value))
+    assert segment(blank).evidence.found == "No kidney was found."
+
+
+@pytest.mark.parametrize(("order", "flips"), [((0, 1, 2), (0, 0, 1)), ((2, 0, 1), (1, 1, 0))])
+def test_sides_do_not_depend_on_storage_order(order, flips):
+    series = phantom().series
+    expected = reordered(replace(series, pixels=segmented().labels), order, flips).pixels
+    assert np.array_equal(segment(reordered(series, order, flips)).labels, expected)
+
+
+@pytest.mark.parametrize("x", [-400, 400])
+@pytest.mark.parametrize(
+    ("columns", "label"), [(slice(0, 300), 1), (slice(215, 512), 2), (slice(0, 512), None)]
+)
+def test_sides_come_from_the_midline_not_the_sign_of_x(x, columns, label):
+    series, _ = real("pisa")
+    affine = series.affine.copy()
+    affine[0, 3] += x
+    result = segment(Series(series.pixels[::3, ..., columns], affine))
+    assert [kidney.label for kidney in result.evidence.kidneys] == ([label] if label else [1, 2])
+    assert (
+        label or np.nonzero(result.labels == 1)[3].mean() < np.nonzero(result.labels == 2)[3].mean()
+    )
+
+
+def test_the_side_of_a_sagittal_slice_is_flagged():
+    sagittal = phantom().series.affine[[1, 0, 2, 3]]
+    evidence = segment(Series(phantom().series.pixels[..., :72], sagittal)).evidence
+    assert len(evidence.kidneys) == 1
+    assert evidence.kidneys[0].label_doubt
+
+
+def test_the_intensity_scale_does_not_matter():
+    series = phantom().series
+    rescaled = replace(series, pixels=series.pixels * np.float32(1e-4) - 3)
+    assert agreement(segment(rescaled).labels, segmented().labels) > 0.995
+
+
+def test_a_ruined_frame_is_flagged_and_no_other():
+    pixels = phantom().series.pixels.copy()
+    pixels[9] = np.roll(pixels[9], 40, axis=1)
+    assert segment(replace(phantom().series, pixels=pixels)).evidence.doubtful_frames == [9]
+
+
+@pytest.mark.parametrize(
+    ("centre", "radius"), [((0, 70, 42), 8), ((0, 72, 72), 150), ((0, 130, 15), 20)]
+)
+def test_the_shown_evolution_ends_on_the_result(centre, radius):
+    series, result = phantom().series, segmented()
+    start = kidney_unls.inside_contour(
+        circle(series, centre, radius), series.affine, series.pixels.shape
+    )
+    masks = list(kidney_unls.evolve(result.evidence, 8, start))
+    assert len({mask.tobytes() for mask in masks}) >= 20
+    assert dice(masks[0], start) > 0.9
+    assert dice(masks[-1], result.labels[8]) > 0.99
+
+
+def test_stored_evidence_gives_the_same_labels():
+    evidence = load_evidence(dump_evidence(segmented().evidence))
+    assert np.array_equal(kidney_unls.pipeline.settle(evidence).labels, segmented().labels)
