@@ -28,18 +28,8 @@ def install(extra=""):
     if not PYTHON.exists():
         venv.create(ENVIRONMENT, with_pip=True, symlinks=os.name != "nt")
     run(PYTHON, "-m", "pip", "install", "--quiet", "uv")
-    run(
-        PYTHON,
-        "-m",
-        "uv",
-        "pip",
-        "install",
-        "--quiet",
-        "--python",
-        PYTHON,
-        "--editable",
-        f".{extra}",
-    )
+    options = ("--quiet", "--compile-bytecode", "--python", PYTHON)
+    run(PYTHON, "-m", "uv", "pip", "install", *options, "--editable", f".{extra}")
 
 
 def install_system_libraries():

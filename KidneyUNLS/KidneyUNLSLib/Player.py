@@ -95,7 +95,7 @@ class Player:
     def _receive(self, frame: int, iterates: list[Any]) -> None:
         self._solved.append((frame, iterates))
         self._solveNext()
-        if self._stepWanted:
+        if self._stepWanted or (self.playing and len(self._solved) == 1):  # do not wait for a tick
             self._stepWanted = False
             self._tick()
 

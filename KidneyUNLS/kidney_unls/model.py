@@ -16,6 +16,8 @@ from .errors import KidneyUNLSError
 from .shape_prior import ShapePrior
 
 FORMAT_VERSION = 1
+# Only ONNX Runtime's GPU builds offer the first three.
+_PROVIDERS = [f"{name}ExecutionProvider" for name in ("CUDA", "ROCM", "Dml", "CPU")]
 BUNDLED = Path(__file__).parent / "bundled_model"
 MANIFEST, NETWORK, WEIGHTS, PRIOR = "model.json", "network.onnx", "network.weights.h5", "prior.npz"
 
@@ -58,9 +60,8 @@ def _load(folder: Path) -> Model:
         options = onnxruntime.SessionOptions()
         options.log_severity_level = 4
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-        session = onnxruntime.InferenceSession(
-            (folder / NETWORK).read_bytes(), options, ["CPUExecutionProvider"]
-        )
+        providers = [name for name in _PROVIDERS if name in onnxruntime.get_available_providers()]
+        session = onnxruntime.InferenceSession((folder / NETWORK).read_bytes(), options, providers)
         if session.get_outputs()[0].shape[-1] != 3:
             raise KidneyUNLSError(f"The network in {folder} was not made by KidneyUNLS.")
         return Model(str(manifest["name"]), priors, session)

@@ -9,7 +9,7 @@ from .arrays import Array, blur
 from .probability import working_frames
 from .segmentation import Kidney, Segmentation
 from .series import Series
-from .tracking import edges, move, outline_edges, track
+from .tracking import edges, move, track
 
 _CHUNK_VOXELS = 300_000
 _BLEND_MM = 6.0
@@ -20,7 +20,7 @@ def native_shifts(series: Series, result: Segmentation, kidney: Kidney, frame: i
     grid, motion = result.evidence.grid, kidney.motion
     if result.evidence.settings.method != "unls":  # these methods do not track
         maps = kidney.probability_on(slice(None))
-        features = edges(working_frames(series, grid)[:, *kidney.box]) + outline_edges(maps)
+        features = edges(working_frames(series, grid)[:, *kidney.box])
         clearest = int((maps * maps.mean(axis=0)).sum(axis=(1, 2, 3)).argmax())
         motion, _ = track(features, clearest, maps[clearest], grid)
     return np.asarray((motion - motion[frame]) * grid.spacing / grid.upright_spacing)

@@ -16,7 +16,7 @@ from .probability import KIDNEY, network_view, run_network
 from .progress import Progress, within
 from .segmentation import Kidney, to_bytes
 from .sides import assign_sides
-from .tracking import edges, move, outline_edges, track
+from .tracking import edges, move, track
 
 _LOOKS_PER_SLICE = 16  # in a volume, each slice is shown to the network on about this many frames
 _SPARSEST = 6  # and each frame is checked on at least every sixth slice
@@ -88,8 +88,7 @@ def _learn(
 ) -> list[_Learnt]:
     """Track a candidate and average its maps. Empty if nothing of a kidney's size is left."""
     maps = stored / np.float32(255)
-    features = edges(images) + outline_edges(maps)
-    motion, match = track(features, candidate.reference, candidate.shape, grid)
+    motion, match = track(edges(images), candidate.reference, candidate.shape, grid)
     aligned = move(maps, -motion)
     looked = move(seen[..., None, None], -motion)
 

@@ -34,7 +34,7 @@ def simulate_series(
     size: int = 192,
     slices: int = 1,
     step_s: float = 3.0,
-    uptake_per_min: tuple[float, float] = (0.5, 0.4),
+    uptake_per_min: tuple[float, float] = (0.7, 0.55),
     pelvis_mm: tuple[float, float] = (4.0, 4.0),
     breathing_mm: float = 10.0,
     seed: int = 0,

@@ -17,6 +17,7 @@ from .labels import LEFT, RIGHT, TRANSPLANT
 
 _PAIR_MM = 35.0  # native kidneys are at least this far apart, a newborn's too
 _KIDNEY_TO_MIDLINE_MM = 60.0
+_PELVIS_BELOW_MM = 100.0
 _WHOLE_BODY_MM = 220.0
 _SURE = 0.8
 _SIDE_DOUBT = "The images do not show which side this kidney is on. Check its side."
@@ -25,7 +26,7 @@ _KIND_DOUBT = "The images do not show whether this kidney is native or a transpl
 
 @dataclass(frozen=True)
 class Side:
-    label: int | None  # None: the patient has a better kidney in this place
+    label: int | None  # None: the patient has a likelier kidney with this label
     doubt: str | None = None
 
 
@@ -33,18 +34,29 @@ def assign_sides(
     kidneys: Sequence[Candidate], body: Array, grid: WorkingGrid
 ) -> tuple[list[Side], float]:
     """A side for each kidney (surest first), and the midline's x. `body` is a working frame."""
-    natives = [kidney for kidney in kidneys if kidney.transplant < 0.5]
+    grafts = [_graft_probability(kidney, kidneys) for kidney in kidneys]
+    natives = [kidney for kidney, graft in zip(kidneys, grafts, strict=True) if graft < 0.5]
     midline, sure = _midline(natives, body, grid)
     sides: list[Side] = []
-    for kidney in kidneys:
-        doubt = _KIND_DOUBT if 1 - _SURE < kidney.transplant < _SURE else None
-        if kidney not in natives:
-            sides.append(Side(TRANSPLANT, doubt))
-        elif (label := side_of(kidney.centre[0], midline)) in [side.label for side in sides]:
-            sides.append(Side(None))
-        else:
-            sides.append(Side(label, doubt if sure else _SIDE_DOUBT))
+    for kidney, graft in zip(kidneys, grafts, strict=True):
+        label = side_of(kidney.centre[0], midline) if kidney in natives else TRANSPLANT
+        doubt = _KIND_DOUBT if 1 - _SURE < graft < _SURE else None
+        if kidney in natives and not sure:
+            doubt = _SIDE_DOUBT
+        sides.append(Side(None if label in [side.label for side in sides] else label, doubt))
     return sides, midline
+
+
+def _graft_probability(kidney: Candidate, kidneys: Sequence[Candidate]) -> float:
+    """The network's opinion, weighed with where the kidney lies beside the others."""
+    odds = kidney.transplant / max(1 - kidney.transplant, 1e-6)
+    for other in kidneys:
+        sideways, _, above = other.centre - kidney.centre
+        if other.transplant < 0.5 and above > max(_PELVIS_BELOW_MM, abs(sideways)):
+            odds *= 10
+        elif other.transplant < 0.5 and _PAIR_MM < abs(sideways) > 2 * abs(above):
+            odds /= 10  # level with a native kidney
+    return float(odds / (1 + odds))
 
 
 def side_of(x: float, midline: float) -> int:

@@ -46,6 +46,10 @@ def test_the_demo_says_that_it_is_simulated_and_makes_a_report(command, tmp_path
     status, output, _ = command("demo", "-o", tmp_path)
     assert (status, "simulated" in output, summary(tmp_path)["simulated"]) == (0, True, True)
     assert [kidney["name"] for kidney in summary(tmp_path)["kidneys"]] == ["right", "left"]
+    assert (
+        "would replace"
+        in command("segment", tmp_path / "input_series.nii.gz", "-o", tmp_path, "--overwrite")[2]
+    )
     assert command("report", tmp_path, "--label", "<script>Ünï")[0] == 0
     page = (tmp_path / "report.html").read_text(encoding="utf-8")
     assert all(
@@ -58,7 +62,7 @@ def test_the_demo_says_that_it_is_simulated_and_makes_a_report(command, tmp_path
             "function", tmp_path / "curves.csv", "--right-ml", 150, "--left-ml", "150,0", "--json"
         )[1]
     )
-    assert found["split_percent"]["right"] == pytest.approx(100 * 0.5 / 0.9, abs=3)
+    assert found["split_percent"]["right"] == pytest.approx(100 * 0.7 / 1.25, abs=3)
     assert (
         "Split function: right"
         in command("function", tmp_path / "curves.csv", "--right-ml", 1, "--left-ml", 1)[1]

@@ -272,6 +272,7 @@ def test_curves_after_a_spreadsheet(tmp_path, resave):
     ("text", "cause"),
     [
         ("time_s,right\n0,1\n1,n/a\n", "line 3 has no number under right"),
+        ("time_s,right\n0,1\n#N/A,2\n", "line 3 has no number under time_s"),
         ("time_s;right\n0;1,234\n", "may be decimal"),
         ("time_s,right\n0,1\n0,2\n", "repeats"),
         ("time,right\n0,1\n", "time_s"),

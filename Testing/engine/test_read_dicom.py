@@ -128,6 +128,12 @@ def test_nested_folders_strays_copies_and_one_series_a_frame(images, tmp_path):
     assert np.array_equal(read_series(folder).pixels, PIXELS)
 
 
+def test_one_series_a_frame_with_a_name_for_each_phase(images, tmp_path):
+    each(images, SeriesInstanceUID=lambda n: f"1.2.{n}", AcquisitionTime=lambda n: clock(TIMES[n]))
+    each(images, SeriesDescription=lambda n: ("pre", "art", "ven", "late", "delayed")[n])
+    assert np.array_equal(read_series(save(images, tmp_path)).pixels, PIXELS)
+
+
 def test_scales_that_differ_between_frames(images, tmp_path):
     each(images, RescaleSlope=lambda n: n + 1, RescaleIntercept=-3)
     slopes = np.arange(1, FRAMES + 1)[:, None, None, None]

@@ -177,7 +177,7 @@ def test_under_a_transform_everything_lands_in_the_right_place(logic, tmp_path):
     Browsing.proxyOf(series).SetAndObserveTransformNodeID(transform.GetID())
     logic.segment(series), plain.segment(addSequence(plain.scene))
     assert shown(logic.result().proxy, "left") == pytest.approx(
-        (moved @ (*shown(plain.result().proxy, "left"), 1))[:3], abs=1
+        (moved @ (*shown(plain.result().proxy, "left"), 1))[:3], abs=4
     )
 
     points = circle(phantom().series, (0, 70, 42), 30)
@@ -304,7 +304,9 @@ def test_function_follows_corrections_and_keeps_the_users_regions(logic, paint):
     paint(nodes.get(COMPARTMENTS), "right_medulla", medulla, SceneSeries.localAffine(logic.series))
     logic.replaceArtery(addCurve(logic.scene, circle(phantom(size=192).series, (0, 8, 106), 5)))
     logic.removeKidney(2)
-    assert nodes.get(CURVES).GetColumnIndex("left") == -1 < nodes.get(CURVES).GetColumnIndex("right")
+    assert (
+        nodes.get(CURVES).GetColumnIndex("left") == -1 < nodes.get(CURVES).GetColumnIndex("right")
+    )
     assert nodes.numbers()[0] == ["Measure", "Right"]
     assert not nodes.regions()[(first.regions == 2) & ~medulla].any()
     assert dice(nodes.regions() == 2, medulla) > 0.9

@@ -160,7 +160,10 @@ def test_dragging_an_outline_corrects_every_frame_and_can_be_undone(segmented):
     points = controlPoints(user.logic.node("Outline"))
     user.drag(points[points[:, 0].argmax()], -35, 0)
     user.click("applyButton")
-    assert ((labels(user) == 1).sum(axis=(1, 2, 3)) > (before == 1).sum(axis=(1, 2, 3)) + 10).all()
+    outermost = [
+        np.array([np.nonzero(f == 1)[2].min() for f in one]) for one in (before, labels(user))
+    ]
+    assert (outermost[1] <= outermost[0] - 3).all()
     user.click("undoButton")
     assert np.array_equal(labels(user), before)
     assert user.ui.undoButton.toolTip == "There is no correction to undo."
@@ -239,7 +242,9 @@ def test_function_times_artery_and_report(segmented, tmp_path):
     assert float(user.ui.numbersTable.item(5, 1).text()) == pytest.approx(20, abs=3)
     user.click("arteryButton")
     user.draw(np.array([[-15, 0, 150], [-25, 0, 150], [-25, 0, 165], [-15, 0, 165.0]]))
-    assert np.argwhere(user.logic.functionNodes().regions() == 10).mean(axis=0) == pytest.approx((0, 8.5, 79.5), abs=0.5)
+    assert np.argwhere(user.logic.functionNodes().regions() == 10).mean(axis=0) == pytest.approx(
+        (0, 8.5, 79.5), abs=0.5
+    )
     assert pixelsNear(user, (110, 130, 235)) > 50
     user.ui.overlayCombo.currentIndex = 3
     user.type("reportLabelEdit", "Study <7>")

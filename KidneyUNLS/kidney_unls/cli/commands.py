@@ -7,6 +7,7 @@ from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import fields
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ..errors import KidneyUNLSError, ReadError
@@ -20,7 +21,8 @@ if TYPE_CHECKING:
 
 
 def segment(options: Namespace) -> None:
-    _check_output(options)
+    if options.input.resolve() in _check_output(options):
+        raise KidneyUNLSError(f"The results would replace {options.input}. Choose another folder.")
     series = read_series(options.input, series=options.series, third_axis=options.third_axis)
     try:
         series.check_scale()
@@ -151,11 +153,13 @@ def train(options: Namespace) -> None:
     print(f"Wrote {options.output}")
 
 
-def _check_output(options: Namespace) -> None:
+def _check_output(options: Namespace) -> list[Path]:
+    """Refuse at once what would be refused after the work. Returns what may be replaced."""
     from ..write.results import FILES
     from ..write.staging import check_free
 
     check_free((options.output / name for name in FILES), overwrite=options.overwrite)
+    return [options.output.resolve() / name for name in FILES]
 
 
 def _run(series: Series, options: Namespace) -> None:

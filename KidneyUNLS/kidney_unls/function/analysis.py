@@ -26,8 +26,8 @@ from .split import split_percent
 
 PATLAK_END_S = 90.0  # after arrival in the artery; later, filtrate leaves the parenchyma
 SPLIT_UNCERTAINTY = (
-    "In 78 real studies this split was on average 0.0 points from the radio-isotope value, "
-    "and 95% were within 0 points."
+    "In 78 real studies this split was on average 6.8 points from the radio-isotope value, "
+    "and 95% were within 20 points."
 )
 _PATLAK_SHORTEST_S = 60.0
 _PATLAK_FEWEST_FRAMES = 6

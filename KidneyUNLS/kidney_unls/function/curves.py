@@ -110,7 +110,7 @@ def _rows(
         row = [cell.strip() for cell in cells]
         if any(row[len(header) :]):
             raise KidneyUNLSError(f"Line {line} has more cells than the header has names.")
-        if any(row) and not row[0].startswith("#") and [_name(cell) for cell in row] != header:
+        if any(row) and not row[0].startswith("# ") and [_name(cell) for cell in row] != header:
             rows.append((line, row + [""] * (len(header) - len(row))))
     return rows
 

@@ -27,16 +27,18 @@ REGION_NAMES = {
 } | {ARTERY: "Artery"}
 _TYPICAL_RISE_S = 10.0
 _RIM_MM = 4.0
+_SHADING_MM = 15.0  # coil shading is smoother than this, and the pyramids are smaller
 
 
 @dataclass(frozen=True)
 class Phases:
-    """Which frames show what. Empty if the scan does not reach that phase."""
+    """Which frames show what."""
 
     baseline: slice
     cortical: slice
     nephrographic: slice
     excretory: slice | None
+    cut_short: bool  # before the nephrographic phase
 
     @property
     def peak(self) -> int:
@@ -69,6 +71,7 @@ class Phases:
             slice((arrival + peak + 1) // 2, peak + 1),
             slice(middle, max(after(70), middle + 1)),
             slice(max(after(110), len(curve) * 3 // 4), None) if after(110) < len(curve) else None,
+            after(30) >= len(curve),
         )
 
 
@@ -86,7 +89,8 @@ def compartments(aligned: Array, kidney: Mask, phases: Phases, spacing: Array) -
     depth = ndimage.distance_transform_edt(kidney, spacing)[kidney]
     # At the rim, voxels enhance less only because they are partly outside.
     deep = depth > _RIM_MM
-    hollow = deep & (np.maximum(middle, early) < 0.5 * typical)
+    # If the scan ends early, the medulla has hardly begun to enhance either.
+    hollow = deep & (np.maximum(middle, early) < (0.25 if phases.cut_short else 0.5) * typical)
     if typical < 0.1 * np.median(before):  # it barely enhances, so not enhancing means nothing
         hollow[:] = False
     urine = hollow & (before < np.median(before[~hollow]) * 0.9)
@@ -97,18 +101,22 @@ def compartments(aligned: Array, kidney: Mask, phases: Phases, spacing: Array) -
             deep & (late - kept * middle > np.maximum(typical, middle)) & (early < np.median(early))
         )
 
-    tissue = ~hollow & ~urine
-    promptness = early / np.maximum(np.maximum(early, 0) + middle, 0.2 * abs(typical) + 1e-9)
-    slow = promptness < _split_level(promptness[tissue])
-    parts = np.zeros(kidney.shape, np.uint8)
-    parts[kidney] = np.select(
-        [urine, hollow, slow & (depth > _RIM_MM / 2)], [COLLECTING, 0, MEDULLA], CORTEX
-    )
-    return parts
+    # Medulla is the deep tissue that the first pass leaves darker than its surroundings.
+    parts, tissue = np.zeros(kidney.shape, np.float32), ~hollow & ~urine
+    parts[kidney] = early * tissue
+    around = ndimage.gaussian_filter(parts, _SHADING_MM / spacing)[kidney]
+    parts[kidney] = tissue
+    around /= ndimage.gaussian_filter(parts, _SHADING_MM / spacing)[kidney] + 1e-9
+    share = early / np.maximum(around, 1e-9)
+    slow = deep & (share < _split_level(share[tissue & deep]))
+    parts[kidney] = np.select([urine, hollow, slow], [COLLECTING, 0, MEDULLA], CORTEX)
+    return parts.astype(np.uint8)
 
 
 def _split_level(values: Array) -> float:
     """The level halfway between the means of the two groups that it divides."""
+    if not values.size:
+        return -np.inf
     values = np.clip(values, *np.percentile(values, (2, 98)))
     level = float(values.mean())
     for _ in range(20):

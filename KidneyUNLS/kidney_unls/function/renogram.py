@@ -36,6 +36,7 @@ class Renogram:
         measures = (
             self.arrival_s,
             self.collecting_arrival_s,
+            self.time_to_first_pass_peak_s,
             self.time_to_peak_s,
             self.peak_enhancement_percent,
             self.upslope_percent_per_s,
@@ -59,6 +60,14 @@ class Renogram:
         if not lasting.size:
             raise Missing("No contrast reaches the collecting system before the scan ends.")
         return float(times[lasting[0]])
+
+    def time_to_first_pass_peak_s(self) -> float:
+        times, start = self._times(), self._arrival()
+        end = int(np.searchsorted(times, times[start] + _FIRST_PASS_S, "right"))
+        peak = start + int(self._signal()[start:end].argmax())
+        if peak == end - 1:
+            raise Missing("The curve shows no separate peak in the first pass.")
+        return float(times[peak] - times[start])
 
     def time_to_peak_s(self) -> float:
         return float(self._times()[self._peak()] - self.arrival_s())

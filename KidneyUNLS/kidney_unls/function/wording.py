@@ -14,6 +14,7 @@ MEASURES = {
     "parenchyma_cm2": "Parenchymal area (cm\u00b2)",
     "arrival_s": "Arrival (s)",
     "collecting_arrival_s": "Arrival in the collecting system (s)",
+    "time_to_first_pass_peak_s": "Time to the first-pass peak (s)",
     "time_to_peak_s": "Time to peak (s)",
     "peak_enhancement_percent": "Peak enhancement (%)",
     "upslope_percent_per_s": "Upslope (%/s)",

@@ -56,17 +56,28 @@ def _group(images: list[Image]) -> list[list[Image]]:
         if _frame_count(group) > 1:
             groups.append(group)
         else:
-            time_points[group[0].kind, min(_place(image) for image in group)].append(group)
+            corner = min(_place(image) for image in group)
+            time_points[replace(group[0].kind, title=""), corner].append(group)
     for alike in time_points.values():
-        if len(alike) > 2:
-            planes: list[list[Image]] = []
-            for group in alike:
-                _join(planes, group)
-            alike = planes  # noqa: PLW2901
-        groups += alike
+        groups += _rejoin(alike)
     return sorted(
         groups, key=lambda group: (group[0].counters.get("SeriesNumber", 0), _title(group))
     )
+
+
+def _rejoin(alike: list[list[Image]]) -> list[list[Image]]:
+    """Single volumes in one place are frames. If some share a moment, their titles sort them."""
+    moments = {min(image.clocks.get("AcquisitionTime", 0) for image in group) for group in alike}
+    by_title = defaultdict(list)
+    for group in alike:
+        by_title[group[0].kind.title if len(moments) < len(alike) else ""].append(group)
+    rejoined: list[list[Image]] = []
+    for frames in by_title.values():
+        planes: list[list[Image]] = []
+        for group in frames:
+            _join(planes, group)
+        rejoined += planes if len(frames) > 2 else frames
+    return rejoined
 
 
 def _join(planes: list[list[Image]], images: list[Image]) -> None:

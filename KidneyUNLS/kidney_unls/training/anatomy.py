@@ -82,15 +82,15 @@ def load_anatomy(folder: Path, seed: int) -> tuple[Anatomy, Anatomy]:
     rng = np.random.default_rng(seed)
     split = training, held_out = Anatomy(), Anatomy()
     for subject in tqdm(sorted((folder / "ct_btcv").iterdir()), "CT"):
-        split[subject.name in HELD_OUT_CT].bodies.append(_load_body(subject, rng))
+        split[subject.name in HELD_OUT_CT].bodies.append(load_body(subject, rng))
     for visit in tqdm([*sorted((folder / "mr_nottingham").iterdir()), folder / "mr_ibeat"], "MR"):
         split[visit.name.startswith(HELD_OUT_MR)].mr_scans.extend(_load_mr(visit, rng))
     for number, path in enumerate(tqdm(sorted((folder / "shapes_kits19").iterdir()), "Shapes")):
-        split[number % HELD_OUT_SHAPE_EVERY == 0].shapes.extend(_load_shapes(path, rng))
+        split[number % HELD_OUT_SHAPE_EVERY == 0].shapes.extend(load_shapes(path, rng))
     return training, held_out
 
 
-def _load_body(folder: Path, rng: np.random.Generator) -> Body:
+def load_body(folder: Path, rng: np.random.Generator) -> Body:
     image, organs = Volume.load(folder / "image.nii.gz"), Volume.load(folder / "organs.nii.gz")
     kidneys = [
         KidneyShape.from_mask(organs.holding(organs.values == label), rng, image)
@@ -172,7 +172,7 @@ def _snap_to_edges(kidney: KidneyShape, image: Volume) -> KidneyShape:
     return replace(kidney, origin=kidney.origin + best, centre=kidney.centre + best)
 
 
-def _load_shapes(path: Path, rng: np.random.Generator) -> list[KidneyShape]:
+def load_shapes(path: Path, rng: np.random.Generator) -> list[KidneyShape]:
     """The case's kidneys of ordinary size that no tumour deforms."""
     labels = Volume.load(path)
     voxel_ml = labels.spacing.prod() / 1000

@@ -6,6 +6,7 @@ import io
 
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
+from scipy import ndimage
 
 from ..arrays import Array
 from ..labels import COLOURS, KEYS, RESEARCH_ONLY
@@ -89,9 +90,8 @@ def _outlined(grey: Array, labels: Array, size: tuple[int, int]) -> Image.Image:
     picture = np.repeat(resized(grey)[..., None], 3, axis=2)
     for label, colour in COLOURS.items():
         if (own := labels == label).any():
-            inside = np.pad(resized(own * np.uint8(255)) > 127, 1)
-            core = inside[:-2, 1:-1] & inside[2:, 1:-1] & inside[1:-1, :-2] & inside[1:-1, 2:]
-            picture[inside[1:-1, 1:-1] & ~core] = colour
+            inside = resized(own * np.uint8(255)) > 127
+            picture[ndimage.binary_dilation(inside) & ~ndimage.binary_erosion(inside)] = colour
     return Image.fromarray(picture)
 
 

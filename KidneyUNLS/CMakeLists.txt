@@ -1,0 +1,133 @@
+set(MODULE_NAME KidneyUNLS)
+
+set(MODULE_PYTHON_SCRIPTS
+  KidneyUNLS.py
+  KidneyUNLSLib/Browsing.py
+  KidneyUNLSLib/Contours.py
+  KidneyUNLSLib/Dependencies.py
+  KidneyUNLSLib/Exporting.py
+  KidneyUNLSLib/FunctionNodes.py
+  KidneyUNLSLib/Logic.py
+  KidneyUNLSLib/Measuring.py
+  KidneyUNLSLib/Nodes.py
+  KidneyUNLSLib/Operations.py
+  KidneyUNLSLib/Panel/ExportSection.py
+  KidneyUNLSLib/Panel/FunctionSection.py
+  KidneyUNLSLib/Panel/Panel.py
+  KidneyUNLSLib/Panel/ReviewSection.py
+  KidneyUNLSLib/Panel/Section.py
+  KidneyUNLSLib/Panel/SegmentSection.py
+  KidneyUNLSLib/Panel/SeriesSection.py
+  KidneyUNLSLib/Panel/__init__.py
+  KidneyUNLSLib/Player.py
+  KidneyUNLSLib/Result.py
+  KidneyUNLSLib/Reviewing.py
+  KidneyUNLSLib/SceneSeries.py
+  KidneyUNLSLib/Segmenting.py
+  KidneyUNLSLib/Segments.py
+  KidneyUNLSLib/State.py
+  KidneyUNLSLib/Views.py
+  KidneyUNLSLib/Widget.py
+  KidneyUNLSLib/WorkerRunner.py
+  KidneyUNLSLib/__init__.py
+  kidney_unls/__init__.py
+  kidney_unls/__main__.py
+  kidney_unls/arrays.py
+  kidney_unls/baselines.py
+  kidney_unls/batch.py
+  kidney_unls/cases.py
+  kidney_unls/cli/__init__.py
+  kidney_unls/cli/arguments.py
+  kidney_unls/cli/commands.py
+  kidney_unls/comparison.py
+  kidney_unls/contour.py
+  kidney_unls/correction.py
+  kidney_unls/doubts.py
+  kidney_unls/errors.py
+  kidney_unls/finding.py
+  kidney_unls/function/__init__.py
+  kidney_unls/function/analysis.py
+  kidney_unls/function/artery.py
+  kidney_unls/function/curves.py
+  kidney_unls/function/kinetics.py
+  kidney_unls/function/measure.py
+  kidney_unls/function/regions.py
+  kidney_unls/function/renogram.py
+  kidney_unls/function/split.py
+  kidney_unls/function/wording.py
+  kidney_unls/grid.py
+  kidney_unls/jobs.py
+  kidney_unls/labels.py
+  kidney_unls/level_set.py
+  kidney_unls/missed_kidney.py
+  kidney_unls/model.py
+  kidney_unls/motion.py
+  kidney_unls/normalise.py
+  kidney_unls/patient_prior.py
+  kidney_unls/per_frame.py
+  kidney_unls/phantom.py
+  kidney_unls/pipeline.py
+  kidney_unls/probability.py
+  kidney_unls/progress.py
+  kidney_unls/read/__init__.py
+  kidney_unls/read/dicom.py
+  kidney_unls/read/dicom_images.py
+  kidney_unls/read/dicom_order.py
+  kidney_unls/read/frame_labels.py
+  kidney_unls/read/stack.py
+  kidney_unls/read/volume_files.py
+  kidney_unls/scoring.py
+  kidney_unls/segmentation.py
+  kidney_unls/series.py
+  kidney_unls/shape_prior.py
+  kidney_unls/sides.py
+  kidney_unls/stored.py
+  kidney_unls/tracking.py
+  kidney_unls/training/__init__.py
+  kidney_unls/training/__main__.py
+  kidney_unls/training/anatomy.py
+  kidney_unls/training/contrast.py
+  kidney_unls/training/export.py
+  kidney_unls/training/fit.py
+  kidney_unls/training/kidney_shape.py
+  kidney_unls/training/networks.py
+  kidney_unls/training/painting.py
+  kidney_unls/training/scanner.py
+  kidney_unls/training/simulator.py
+  kidney_unls/training/site.py
+  kidney_unls/training/slices.py
+  kidney_unls/training/volume.py
+  kidney_unls/worker.py
+  kidney_unls/write/__init__.py
+  kidney_unls/write/dicom_seg.py
+  kidney_unls/write/html.py
+  kidney_unls/write/labelmaps.py
+  kidney_unls/write/picture.py
+  kidney_unls/write/report.py
+  kidney_unls/write/results.py
+  kidney_unls/write/staging.py
+  kidney_unls/write/summary.py
+  kidney_unls/write/volumes.py
+  )
+
+set(MODULE_PYTHON_RESOURCES
+  Resources/Icons/KidneyUNLS.png
+  Resources/UI/KidneyUNLS.ui
+  kidney_unls/bundled_model/MODEL_CARD.md
+  kidney_unls/bundled_model/model.json
+  kidney_unls/bundled_model/network.onnx
+  kidney_unls/bundled_model/network.weights.h5
+  kidney_unls/bundled_model/prior.npz
+  kidney_unls/requirements.txt
+  )
+
+slicerMacroBuildScriptedModule(
+  NAME ${MODULE_NAME}
+  SCRIPTS ${MODULE_PYTHON_SCRIPTS}
+  RESOURCES ${MODULE_PYTHON_RESOURCES}
+  WITH_GENERIC_TESTS
+  )
+
+if(BUILD_TESTING)
+  slicer_add_python_unittest(SCRIPT ${MODULE_NAME}.py)
+endif()

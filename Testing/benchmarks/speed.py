@@ -1,0 +1,325 @@
+"""Times the product beside its baselines, in one run. Keep the machine idle.
+
+Parts: targets, panel, waits, scaling. All but a DICOM header is simulated.
+"""
+
+import compileall
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from dataclasses import replace
+from importlib.util import find_spec
+from pathlib import Path
+
+import numpy as np
+import SimpleITK as sitk
+from skimage.segmentation import chan_vese
+
+import kidney_unls
+from kidney_unls import tracking
+from kidney_unls.level_set import LevelSet
+from kidney_unls.model import load_model
+from kidney_unls.probability import working_frames
+from kidney_unls.write.volumes import write_nifti
+from support import circle
+
+WORK = Path(tempfile.mkdtemp())
+PAPER_NETWORK = """
+import sys, time, numpy as np, tensorflow as tf
+from kidney_unls.training.networks import bcd_unet
+network = tf.function(bcd_unet())
+for size, count in ((256, 80), (192, 12)):
+    images = np.random.default_rng(0).random((count // 4, 4, size, size, 1), np.float32)
+    network(images[0])
+    start = time.perf_counter()
+    for batch in images:
+        network(batch)
+    print((time.perf_counter() - start) / count)
+"""
+# The peak memory of a child counts its parent's, so a small process starts the command.
+MEASURED = """
+import resource, subprocess, sys, time
+start = time.perf_counter()
+subprocess.run(sys.argv[1:], check=True, capture_output=True)
+print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1e6)
+"""
+
+
+def timed(work, repeats=1):
+    """The median seconds."""
+    seconds = []
+    for _ in range(repeats):
+        start = time.perf_counter()
+        work()
+        seconds.append(time.perf_counter() - start)
+    return float(np.median(seconds))
+
+
+def script(code, *arguments):
+    ran = subprocess.run(
+        [sys.executable, "-c", code, *arguments], check=True, capture_output=True, text=True
+    )
+    return [float(word) for word in ran.stdout.split()]
+
+
+def command(*arguments, repeats=1):
+    """Median seconds and gigabytes of a cold `kidney-unls`."""
+    return np.median(
+        [
+            script(MEASURED, sys.executable, "-m", "kidney_unls", *map(str, arguments))
+            for _ in range(repeats)
+        ],
+        axis=0,
+    )
+
+
+def segment_cold(series, repeats=1):
+    write_nifti(WORK / "series.nii.gz", series.pixels, series.affine, series.times_s)
+    return command(
+        "segment", WORK / "series.nii.gz", "-o", WORK / "out", "--overwrite", repeats=repeats
+    )
+
+
+def row(name, ours, baseline=None, note=""):
+    against = "" if baseline is None else f"; baseline {baseline:.3g} s, {baseline / ours:.1f}x"
+    print(f"{name}: {ours:.3g} s{against} {note}", flush=True)
+
+
+def standard():
+    return kidney_unls.simulate_series(frames=80, size=256)
+
+
+def rigid_shifts(frames):
+    """SimpleITK's rigid registration of each frame to the first, in pixels down the image."""
+    fixed = sitk.GetImageFromArray(frames[0])
+    for frame in frames:
+        method = sitk.ImageRegistrationMethod()
+        method.SetMetricAsMattesMutualInformation(32)
+        method.SetOptimizerAsRegularStepGradientDescent(1.0, 1e-3, 100)
+        method.SetOptimizerScalesFromPhysicalShift()
+        method.SetInterpolator(sitk.sitkLinear)
+        method.SetInitialTransform(sitk.Euler2DTransform([size / 2 for size in fixed.GetSize()]))
+        yield method.Execute(fixed, sitk.GetImageFromArray(frame)).GetParameters()[2]
+
+
+def tracking_targets(truth, evidence):
+    grid, series = evidence.grid, truth.series
+    frames, found = working_frames(series, grid), {}
+
+    def ours():
+        for kidney in evidence.kidneys:
+            shape = kidney.prior_on(slice(0, 1))[0]
+            found["ours"] = (
+                tracking.track(tracking.edges(frames[:, *kidney.box]), 0, shape, grid)[0][:, 1]
+                * grid.spacing[1]
+            )
+
+    def rigid():
+        for label in (1, 2):
+            box = kidney_unls.arrays.bounding_box(truth.labels[0, 0] == label, 16)
+            found["SimpleITK"] = (
+                np.array(list(rigid_shifts(series.pixels[:, 0, *box].astype(np.float32))))
+                * series.spacing[1]
+            )
+
+    def model_driven():
+        import mdreg
+
+        _, _, fields, _ = mdreg.fit(
+            np.moveaxis(series.pixels[:, 0], 0, -1).astype(float), maxit=1, verbose=0
+        )
+        found["mdreg"] = fields[truth.labels[0, 0] == 2][..., 0].mean(axis=0) * series.spacing[1]
+
+    seconds = timed(ours, 3)
+    for name, baseline in {"SimpleITK": rigid, "mdreg": model_driven}.items():
+        if not find_spec(name):
+            print(f"{name} is not installed")
+            continue
+        theirs = timed(baseline)
+        errors = [np.std(found[who] - truth.shifts_mm) for who in ("ours", name)]
+        row(
+            f"Tracking against {name}",
+            seconds,
+            theirs,
+            "(error {:.2f} against {:.2f} mm)".format(*errors),
+        )
+
+
+def targets():
+    truth = standard()
+    series, result = truth.series, kidney_unls.segment(truth.series)
+    per_256, per_192 = script(PAPER_NETWORK)
+    scaled = series.pixels[:, 0] / series.pixels.max()
+    all_chan_vese = timed(lambda: [chan_vese(frame) for frame in scaled])
+    cold, _ = segment_cold(series, 5)
+    row("Cold command against the paper's network", cold, 80 * per_256)
+    row("Cold command against Chan-Vese", cold, all_chan_vese)
+    cold, memory = segment_cold(kidney_unls.simulate_series(frames=74, size=192, slices=30).series)
+    row("Cold command on 192x192x30x74", cold, 30 * 74 * per_192, f"({memory:.2f} GB)")
+
+    evidence = result.evidence
+    force = sum(evidence.maps(20))[0] - 1
+    row(
+        "Level set on a whole frame",
+        timed(lambda: LevelSet(force, evidence.grid.solver_spacing, evidence.settings).settle(), 9),
+        all_chan_vese / 80,
+    )
+    points = circle(series, (0, 125, 75), 35)
+    row(
+        "One correction spread",
+        timed(lambda: kidney_unls.correct_outline(series, result, 20, points, 1), 5),
+        all_chan_vese,
+    )
+    tracking_targets(truth, evidence)
+
+    images, model = np.ones((2, 112, 112), np.float32), load_model()
+    square = np.ones((2000, 2000), np.float32)
+    inference = (
+        2 * multiplications_per_pixel() * images.size / timed(lambda: model.predict(images), 30)
+    )
+    print(
+        f"Inference {inference / 1e9:.0f} GFLOP/s; a large matrix product {2 * 2000**3 / timed(lambda: square @ square, 9) / 1e9:.0f}"
+    )
+
+
+def multiplications_per_pixel(width=16):
+    """Of the bundled network's convolutions."""
+    total, before = 9 * (8 * width) ** 2 * 6.5 / 64, 1
+    for level in range(3):
+        f = width << level
+        encoder, up, lstm, decoder = (
+            9 * f * (before + f),
+            2 * f * f,
+            9 * f * f * 4.5,
+            9 * f * f * 1.5,
+        )
+        total, before = total + (encoder + up + lstm + decoder) / 4**level, f
+    return total
+
+
+def panel():
+    from host.user import QtCore, User  # isort: skip  first: it chooses the off-screen platform
+    from host.desktop import Desktop
+
+    desktop = Desktop()
+    row("Loading the module", timed(lambda: __import__("KidneyUNLS")))
+    for name, series in (
+        ("80 frames", standard().series),
+        ("192x192x30x74", kidney_unls.simulate_series(frames=74, size=192, slices=30).series),
+    ):
+        cold, _ = segment_cold(series)
+        user, ticks = User(desktop), []
+        user.path = WORK / "series.nii.gz"
+        user.pause(1500)
+        (timer := QtCore.QTimer()).timeout.connect(
+            lambda ticks=ticks: ticks.append(time.perf_counter())
+        )
+        timer.start(1)
+        user.click("watchCheck")
+
+        def step(title, work, baseline=None, name=name, ticks=ticks):
+            ticks.clear()
+            seconds = timed(work)
+            row(
+                f"{name}, {title}",
+                seconds,
+                baseline,
+                f"(longest hold {np.diff(ticks).max(initial=0) * 1000:.0f} ms)",
+            )
+
+        def release(user=user):
+            user.logic.startContour().InvokeEvent(
+                user.logic.startContour().PointEndInteractionEvent
+            )
+            user.waitUntil(lambda: user.panel.player.status)
+
+        def scrub(user=user):
+            for frame in range(20):
+                user.ui.frameSlider.value = frame
+                user.pause(1)
+
+        step("open", lambda user=user: user.click("openFileButton"))
+        step("Segment against the command", lambda user=user: user.click("segmentButton"), cold)
+        step("contour released until the front shows", release)
+        step("scrub 20 frames, drawn in software", scrub)
+        user.click("outlineButton")
+        step("spread a correction", lambda user=user: user.click("applyButton"))
+        step("measure function", lambda user=user: user.click("measureButton"))
+        for index, kind in enumerate(
+            (".nii.gz", ".nrrd", ".seq.nrrd", ".seg.nrrd", "into the scene")
+        ):
+            user.path, user.ui.formatCombo.currentIndex = WORK / f"{name}{index}", index
+            step(f"export {kind}", lambda user=user: user.click("exportButton"))
+        assert not user.messages, user.messages
+        timer.stop()
+    desktop.widget.cleanup()
+
+
+def waits():
+    import pydicom
+
+    from support import series_path
+
+    series = kidney_unls.simulate_series(frames=100, size=128, slices=30).series
+    image = pydicom.dcmread(series_path("pisa") / "I00")
+    image.Rows, image.Columns, image.PixelSpacing = 128, 128, list(series.spacing[1:])
+    (folder := WORK / "studies/dicom").mkdir(parents=True)
+    for number, (frame, k) in enumerate(np.ndindex(100, 30)):
+        image.ImagePositionPatient, image.PixelData = (
+            [0, round(k * 2.8, 1), 0],
+            series.pixels[frame, k].tobytes(),
+        )
+        image.TriggerTime, image.TemporalPositionIdentifier, image.InstanceNumber = (
+            3000 * frame,
+            frame + 1,
+            number,
+        )
+        image.SOPInstanceUID = pydicom.uid.generate_uid()
+        image.save_as(folder / f"{number}.dcm")
+    row("Reading 3,000 DICOM files", timed(lambda: kidney_unls.read_series(folder)))
+    series = kidney_unls.read_series(folder)
+    result = kidney_unls.segment(series)
+    for extra in ((), ("probability",), ("motion-corrected",), ("dicom-seg",)):
+        row(
+            f"Writing their results {extra}",
+            timed(
+                lambda e=extra: kidney_unls.write_results(
+                    series, result, WORK / "w", extras=e, overwrite=True
+                )
+            ),
+        )
+    row("function", command("function", WORK / "w/curves.csv", "--right-ml", 1, "--left-ml", 1)[0])
+    row("report", command("report", WORK / "w")[0])
+    (WORK / "cohort").mkdir()
+    series = standard().series
+    for number in range(10):
+        write_nifti(WORK / f"cohort/{number}.nii.gz", series.pixels + number, series.affine)
+    row(
+        "batch of 10 series of 80 frames",
+        command("batch", WORK / "cohort", "-o", WORK / "batch")[0],
+    )
+
+
+def scaling():
+    series = standard().series
+    larger = {
+        "80 frames of 256x256": series,
+        "10 times the frames": replace(
+            series, pixels=np.tile(series.pixels, (10, 1, 1, 1)), times_s=None
+        ),
+        "10 times the voxels": kidney_unls.simulate_series(frames=80, size=256, slices=10).series,
+    }
+    for name, one in larger.items():
+        seconds, memory = segment_cold(one)
+        row(name, seconds, note=f"({memory:.2f} GB)")
+
+
+if __name__ == "__main__":
+    compileall.compile_dir(Path(kidney_unls.__file__).parent, quiet=1)  # as an install does
+    try:
+        for part in sys.argv[1:] or ("targets", "panel", "waits", "scaling"):
+            {"targets": targets, "panel": panel, "waits": waits, "scaling": scaling}[part]()
+    finally:
+        shutil.rmtree(WORK)

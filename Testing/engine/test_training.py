@@ -1,0 +1,204 @@
+import json
+import subprocess
+import sys
+from dataclasses import replace
+
+import keras
+import numpy as np
+import onnxruntime
+import pytest
+
+from kidney_unls import Settings, segment
+from kidney_unls.cases import write_case
+from kidney_unls.model import BUNDLED, load_model
+from kidney_unls.training import site
+from kidney_unls.training.anatomy import Anatomy, load_body, load_shapes
+from kidney_unls.training.export import export_onnx
+from kidney_unls.training.fit import Plan, cut_on_plateau, fit
+from kidney_unls.training.networks import ARCHITECTURES, BidirectionalConvLSTM, bcd_unet, unet
+from kidney_unls.training.simulator import simulate_batch
+from kidney_unls.training.slices import ct_slices, draw_batch, labelled_slices
+from kidney_unls.write.volumes import write_nifti
+from support import agreement, data, phantom, real, score
+
+RNG = np.random.default_rng(0)
+IMAGES = RNG.random((2, 24, 32, 1), np.float32)
+
+
+@pytest.fixture(scope="module")
+def cases(tmp_path_factory):
+    """A site that outlines generously, so that there is something to learn."""
+    from scipy import ndimage
+
+    folder = tmp_path_factory.mktemp("cases")
+    for seed in range(3):
+        one = phantom(seed=seed, frames=10)
+        write_case(one.series, ndimage.grey_dilation(one.labels, (1, 1, 3, 3)), [0, 7, 9], folder)
+    return folder
+
+
+def test_our_convlstm_equals_keras_bidirectional_one():
+    pair = RNG.normal(size=(3, 2, 8, 8, 5)).astype(np.float32)
+    ours = BidirectionalConvLSTM(4)
+    theirs = keras.layers.Bidirectional(keras.layers.ConvLSTM2D(4, 3, padding="same"))
+    ours([pair[:, 0], pair[:, 1]])
+    expected = theirs(pair)
+    forward, backward = theirs.forward_layer.get_weights(), theirs.backward_layer.get_weights()
+    ours.from_input.set_weights(
+        [np.concatenate([forward[n], backward[n]], axis=-1) for n in (0, 2)]
+    )
+    for convolution, weights in zip(ours.from_state, (forward, backward), strict=True):
+        convolution.set_weights([weights[1]])
+    assert np.allclose(ours([pair[:, 0], pair[:, 1]]), expected, atol=1e-5)
+
+
+@pytest.mark.parametrize(("name", "millions"), [("unet", 7.7), ("bcd_unet", 20.2)])
+def test_the_papers_networks_train_export_and_run_at_full_width(tmp_path, name, millions):
+    network = ARCHITECTURES[name](dropout=0.5)
+    assert network.count_params() == pytest.approx(millions * 1e6, rel=0.03)
+    batch = IMAGES, np.repeat(IMAGES > 0.5, 3, axis=-1).astype(np.float32)
+    plan = Plan(
+        optimizer=keras.optimizers.Adam(),
+        rate=cut_on_plateau(1e-4),
+        with_dice=False,
+        steps=6,
+        epoch_steps=3,
+    )
+    first, last = fit(network, plan, lambda _: batch, batch, tmp_path)
+    assert last["loss"] < first["loss"]
+    export_onnx(network, tmp_path / "network.onnx")
+    (found,) = onnxruntime.InferenceSession(tmp_path / "network.onnx").run(None, {"image": IMAGES})
+    assert np.allclose(found, keras.ops.sigmoid(network(IMAGES))[..., :3], atol=1e-4)
+
+
+def test_the_bundled_network_is_its_keras_weights_and_is_small():
+    network = bcd_unet(json.loads((BUNDLED / "model.json").read_text())["width"])
+    network.load_weights(BUNDLED / "network.weights.h5")
+    assert np.allclose(
+        load_model().predict(IMAGES[..., 0]), keras.ops.sigmoid(network(IMAGES))[..., :3], atol=1e-4
+    )
+    assert (BUNDLED / "network.onnx").stat().st_size < 10e6
+
+
+def test_a_resumed_run_equals_an_unbroken_one(tmp_path):
+    def batch(step):
+        images = np.random.default_rng(step).random((2, 16, 16, 1), np.float32)
+        return images, np.repeat(images > 0.5, 3, axis=-1).astype(np.float32)
+
+    def train(steps, work):
+        keras.utils.set_random_seed(0)
+        plan = Plan(
+            optimizer=keras.optimizers.Adam(),
+            rate=cut_on_plateau(1e-2),
+            with_dice=True,
+            steps=steps,
+            epoch_steps=2,
+        )
+        fit(network := unet(4), plan, batch, batch(99), tmp_path / work)
+        return network.get_weights()[0]
+
+    half = train(2, "broken")
+    assert np.allclose(whole := train(4, "broken"), train(4, "unbroken"), atol=1e-5)
+    assert not np.allclose(half, whole, atol=1e-3)
+
+
+def test_the_papers_rate_is_cut_by_a_tenth_after_ten_epochs_without_gain():
+    rates = [cut_on_plateau(1)(0, [{"held_out_loss": 1}] * epochs) for epochs in (10, 11, 20, 21)]
+    assert rates == pytest.approx([1, 0.9, 0.9, 0.81])
+
+
+def test_the_simulator_is_seeded_and_labels_what_it_paints():
+    body = load_body(data("train/ct_btcv/00"), RNG)
+    anatomy = Anatomy(
+        [body], [body.scan], load_shapes(data("train/shapes_kits19/case_00000.nii.gz"), RNG)
+    )
+    images, labels = simulate_batch(anatomy, 24, 96, np.random.default_rng(1))
+    assert np.array_equal(images, simulate_batch(anatomy, 24, 96, np.random.default_rng(1))[0])
+    assert labels[..., 1].any()
+    assert agreement(load_model().predict(images[..., 0])[..., 0] > 0.5, labels[..., 0] > 0.5) > 0.8
+
+
+@pytest.mark.parametrize("style", ["paper", "scanner"])
+def test_augmentation_keeps_track_of_the_midline(style):
+    series = phantom().series
+    images, labels = draw_batch(
+        [labelled_slices(series, replace(series, pixels=phantom().labels))], 40, style, RNG
+    )
+    both = [
+        one
+        for one in labels
+        if (one[..., 2] > 0.9).sum() > 100 < (one[..., 0] - one[..., 2] > 0.9).sum()
+    ]
+    assert len(both) > 5
+    assert all(
+        np.nonzero(one[..., 2] > 0.9)[1].mean()
+        < np.nonzero(one[..., 0] - one[..., 2] > 0.9)[1].mean()
+        for one in both
+    )
+
+
+def test_subjects_are_never_shared_between_training_and_testing():
+    training, watched, tested = site.split_subjects(list(range(45)), site.Recipe.named("paper"))
+    assert (len(training), len(watched), len(tested)) == (18, 12, 15)
+    assert len({*training, *watched, *tested}) == 45
+
+
+def test_fine_tuning_learns_the_site_and_keeps_pisa(command, cases, tmp_path):
+    status, output, _ = command(
+        "train", cases, "-o", model := tmp_path / "model", "--rebuild-prior"
+    )
+    bundled, tuned = (
+        float(line.split("|")[3].split()[0]) for line in output.splitlines() if "| unls" in line
+    )
+    assert (status, tuned > bundled) == (0, True)
+    assert sorted(path.name for path in tmp_path.rglob("*")) == sorted(
+        ["model", "loss.svg", *(path.name for path in BUNDLED.iterdir())]
+    )
+    assert load_model(model).priors[2].shapes == 4
+    series, reference = real("pisa")
+    before, after = (
+        score(segment(series, Settings(model=m)).labels, reference)["dice"]
+        for m in (None, str(model))
+    )
+    assert after > before - 0.02
+
+
+def test_the_papers_recipe_runs_with_ct(command, cases, tmp_path):
+    (case := tmp_path / "kits/case_00000").mkdir(parents=True)
+    volume = phantom(slices=21, size=96)
+    write_nifti(case / "imaging.nii.gz", volume.series.pixels[8] - 200, volume.series.affine)
+    write_nifti(
+        case / "segmentation.nii.gz", (volume.labels[8] > 0).astype(np.uint8), volume.series.affine
+    )
+    assert 8 < len(ct_slices(case.parent)) < 21
+    options = (
+        "--recipe",
+        "paper",
+        "--architecture",
+        "unet",
+        "--width",
+        4,
+        "--epochs",
+        2,
+        "--ct",
+        case.parent,
+    )
+    assert command("train", cases, "-o", tmp_path / "model", *options)[0] == 0
+    manifest = json.loads((tmp_path / "model/model.json").read_text())
+    assert (manifest["architecture"], len(manifest["history"]), manifest["recipe"]["dropout"]) == (
+        "unet",
+        2,
+        0.5,
+    )
+
+
+def test_too_few_subjects_and_a_missing_extra_are_explained(command, cases, tmp_path):
+    assert "at least 3" in command("train", next(cases.iterdir()), "-o", tmp_path / "model")[2]
+    script = "import sys; sys.modules['tensorflow'] = None; from kidney_unls.cli import main; sys.exit(main())"
+    ran = subprocess.run(
+        [sys.executable, "-c", script, "train", cases, "-o", tmp_path],
+        capture_output=True,
+        text=True,
+        check=False,
+    )
+    assert (ran.returncode, ".[train]" in ran.stderr) == (1, True)
