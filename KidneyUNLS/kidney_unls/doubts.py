@@ -32,7 +32,7 @@ class Signs:
     def score(self) -> float:
         score = self.consensus - max(0.85 - self.likeness, 0)
         if self.enhancement is not None:
-            score += float(np.interp(self.enhancement, (0.1, 0.5), (-0.1, 0.03)))
+            score += float(np.interp(self.enhancement, (0.1, 0.5), (-0.06, 0.06)))
         return score
 
     @property
@@ -41,7 +41,7 @@ class Signs:
 
     @property
     def is_kidney(self) -> bool:
-        return self.score > 0.75
+        return self.score > 0.62
 
     @property
     def outline_doubt(self) -> str | None:
@@ -49,7 +49,7 @@ class Signs:
             return "This is too wide for one kidney. The kidneys may be fused: divide them."
         if self.likeness < 0.8:
             return "This shape is unusual for a kidney. Check its outline."
-        if self.consensus < 0.85 or self.agreement < 0.9:
+        if self.consensus < 0.8 or self.agreement < 0.9:
             return "The network is unsure of this kidney throughout. Check its outline."
         return None
 
@@ -88,7 +88,10 @@ def about_frames(agreement: Array, match: Array) -> dict[int, str]:
 
 
 def about_left_out(left_out: list[Signs], kidneys: list[Kidney]) -> list[str]:
-    if len(kidneys) < 2 and any(signs.score > 0.65 and signs.size > 3 for signs in left_out):
+    """With two kidneys found, only a convincing third is worth a look."""
+    if any(
+        signs.score > (0.55 if len(kidneys) < 2 else 0.75) and signs.size > 5 for signs in left_out
+    ):
         return ["Something that may be a kidney was left out. If it is one, outline it."]
     return []
 

@@ -39,11 +39,11 @@ def find_candidates(
     scouts = _scout_frames(frames, _SCOUT_FRAMES[grid.dimensions])
     outputs = np.zeros((len(scouts), *grid.shape, 3), np.float32)
     everything = np.ones(outputs.shape[:2], bool)
-    for index, found in run_network(model, frames[scouts], everything, progress):
+    for index, found in run_network(model, frames[scouts], everything, progress, mirror=True):
         outputs[index] = found
     maps = outputs[..., KIDNEY]
-    mean = maps.mean(axis=0)
-    candidates = [_describe(seed, outputs, scouts, grid) for seed in _seeds(mean, grid)]
+    clearer_half = np.sort(maps, axis=0)[len(maps) // 2 :].mean(axis=0)
+    candidates = [_describe(seed, outputs, scouts, grid) for seed in _seeds(clearer_half, grid)]
     return candidates, scouts, maps
 
 

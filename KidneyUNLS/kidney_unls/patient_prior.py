@@ -8,7 +8,7 @@ import numpy as np
 from scipy import ndimage
 
 from . import doubts
-from .arrays import Array, Mask, blur_matrix
+from .arrays import Array, Mask
 from .finding import Candidate, find_candidates, size_of, strongest_part, surroundings
 from .grid import WorkingGrid
 from .model import Model
@@ -20,6 +20,7 @@ from .tracking import edges, move, track
 
 _LOOKS_PER_SLICE = 16  # in a volume, each slice is shown to the network on about this many frames
 _SPARSEST = 6  # and each frame is checked on at least every sixth slice
+_IN_PLANE = ndimage.generate_binary_structure(2, 1)[None]
 _GIVE_MM = 8.0  # how far a frame's outline may depart from the kidney's own shape
 
 
@@ -42,7 +43,9 @@ def learn_kidneys(
     probability[scouts] = to_bytes(maps)
     seen = _slices_to_look_at(len(frames), candidates, grid)
     seen[scouts] = False
-    for index, found in run_network(model, frames, seen, within(progress, 0.25, 0.8), view):
+    for index, found in run_network(
+        model, frames, seen, within(progress, 0.25, 0.8), view, mirror=True
+    ):
         probability[*index, rows, columns] = to_bytes(found[..., KIDNEY])
     seen[scouts] = True
 
@@ -89,34 +92,22 @@ def _learn(
     """Track a candidate and average its maps. Empty if nothing of a kidney's size is left."""
     maps = stored / np.float32(255)
     motion, match = track(edges(images), candidate.reference, candidate.shape, grid)
-    aligned = move(maps, -motion)
-    looked = move(seen[..., None, None], -motion)
-
-    shape = _average(aligned, looked, np.ones(len(maps)))
-    body = strongest_part(shape * candidate.shape, shape > 0.5)
-    if size_of(body, grid) < 1:
-        return []
-    near = surroundings(body, grid, _GIVE_MM)
-    aligned *= near
-    consensus = float(shape[body].mean())
-    clarity = _agreement(aligned, looked, shape * near) ** 4
-    shape = _average(aligned, looked, clarity) * near
-    body = strongest_part(shape * body, shape > 0.5)
-    # The whole kidney includes its sinus, and nothing that only lies near it.
-    holes = ndimage.binary_fill_holes(body, _IN_PLANE) & ~body
-    shape = np.where(holes, 1, shape * np.maximum(surroundings(body, grid, 2), shape < 0.3)).astype(
-        np.float32
+    own = _own_shape(
+        move(maps, -motion), move(seen[..., None, None], -motion), candidate.shape, grid
     )
-
-    # Each frame departs from the kidney's own shape as far as its network map can be trusted.
-    expected = move(shape[None], motion)
+    if own is None:
+        return []
+    shape, consensus, looks = own
+    near = surroundings(shape > 0.5, grid, _GIVE_MM)
+    probability = move(shape[None], motion)
     maps *= move(near[None], motion)
-    agreement = _agreement(maps, seen[..., None, None], expected)
-    departure = _across_slices((maps - expected) * seen[..., None, None], seen, grid)
-    trust = np.clip((agreement - 0.8) / 0.15, 0, 1).astype(np.float32)
-    probability = expected + trust[:, None, None, None] * departure
+    agreement = _agreement(maps, seen[..., None, None], probability)
+    if grid.dimensions == 2:
+        # Breathing carries the kidney through a single slice, so its section really changes. Each
+        # frame follows its own map as far as that can be trusted. A volume holds the same shape.
+        trust = np.clip((agreement - 0.8) / 0.15, 0, 1).astype(np.float32)
+        probability += trust[:, None, None, None] * (maps - probability)
 
-    looks = float(clarity.sum() / clarity.max())
     prior = (looks * shape + beta) / (looks + 2 * beta)  # eq. 9, over this patient's frames
     signs = doubts.read_signs(shape, consensus, agreement, images, motion, model, grid)
     kidney = Kidney(
@@ -131,7 +122,31 @@ def _learn(
     return [_Learnt(candidate, kidney, signs)]
 
 
-_IN_PLANE = ndimage.generate_binary_structure(2, 1)[None]
+def _own_shape(
+    aligned: Array, looked: Array, seed: Array, grid: WorkingGrid
+) -> tuple[Array, float, float] | None:
+    """The kidney's shape, how sure the network is of it, and how many clear frames it rests on."""
+    # Clear frames are those on which the network is sure, and agrees with the other sure ones.
+    seed = seed * (seed > 0.5 * seed.max())
+    sureness = (aligned * seed).sum(axis=(1, 2, 3)) / ((looked * seed).sum(axis=(1, 2, 3)) + 1e-6)
+    shape = _average(aligned, looked, sureness**2)
+    body = strongest_part(shape * seed, shape > 0.5 * min(np.average(shape, weights=seed) + 0.2, 1))
+    if size_of(body, grid) < 1:
+        return None
+    aligned = aligned * (near := surroundings(body, grid, _GIVE_MM))
+    clarity = (sureness * _agreement(aligned, looked, shape * near) ** 2) ** 2
+    shape = _average(aligned, looked, clarity)
+    consensus = (shape + _average(aligned, looked, np.ones(len(aligned))))[body].mean() / 2
+
+    # The outline lies at half the kidney's own level, so that doubt does not shrink it.
+    shape = np.minimum(shape / max(np.percentile(shape[body], 75), 0.5), 1)
+    body = strongest_part(shape * body, shape > 0.5)
+    if size_of(body, grid) < 1:
+        return None
+    # The whole kidney includes its sinus, and nothing that only lies near it.
+    shape *= np.maximum(surroundings(body, grid, 2), shape < 0.3)
+    shape[ndimage.binary_fill_holes(body, _IN_PLANE) & ~body] = 1
+    return shape, float(consensus), float(clarity.sum() / clarity.max())
 
 
 def _average(aligned: Array, looked: Array, weights: Array) -> Array:
@@ -145,14 +160,3 @@ def _agreement(maps: Array, looked: Array, shape: Array) -> Array:
     overlap = 2 * np.einsum("tijk,tijk->t", maps, expected)
     total = sum(np.einsum("tijk,tijk->t", part, part) for part in (maps, expected))
     return np.asarray((overlap + 1e-3) / (total + 1e-3))
-
-
-def _across_slices(departure: Array, seen: Mask, grid: WorkingGrid) -> Array:
-    """Spread what was seen on some slices to their neighbours, which keeps the surface smooth."""
-    if grid.dimensions == 2:
-        return departure
-    weights = blur_matrix(seen.shape[1], 4 / grid.spacing[0])
-    # Far from any slice that was seen, the departure fades to nothing.
-    support = np.maximum(seen @ weights.T, 0.3).astype(np.float32)
-    spread = weights @ departure.reshape(*seen.shape, -1) / support[..., None]
-    return np.asarray(spread.reshape(departure.shape))

@@ -29,16 +29,33 @@ def working_frames(series: Series, grid: WorkingGrid) -> Array:
 
 
 def run_network(
-    model: Model, frames: Array, wanted: Mask, progress: Progress, view: Box | None = None
+    model: Model,
+    frames: Array,
+    wanted: Mask,
+    progress: Progress,
+    view: Box | None = None,
+    *,
+    mirror: bool = False,
 ) -> Iterator[tuple[tuple[Array, Array], Array]]:
-    """Yield (frame and slice indices, outputs) for the `wanted` images, within `view`."""
+    """Yield (frame and slice indices, outputs) for the `wanted` images, within `view`.
+
+    With `mirror`, every other look at a slice is at its mirror image. The network errs differently
+    there, so an average over frames gains what running it twice would.
+    """
     rows, columns = view or (slice(None), slice(None))
     frame, section = np.nonzero(wanted)
+    mirrored = ((wanted.cumsum(axis=0)[wanted] + section) % 2 == 0) & mirror
     batch = max(_BATCH_PIXELS // frames[0, 0, rows, columns].size, 1)
     for start in range(0, len(frame), batch):
         progress("Running BCD-UNet", start / len(frame))
-        index = frame[start : start + batch], section[start : start + batch]
-        yield index, model.predict(normalise(frames[index])[:, rows, columns])
+        some = slice(start, start + batch)
+        index, turned = (frame[some], section[some]), mirrored[some]
+        images = normalise(frames[index])[:, rows, columns]
+        images[turned] = images[turned, :, ::-1]
+        outputs = model.predict(images)
+        outputs[turned] = outputs[turned, :, ::-1]
+        outputs[turned, ..., MIDLINE_ONWARD] = 1 - outputs[turned, ..., MIDLINE_ONWARD]
+        yield index, outputs
 
 
 def network_view(boxes: list[Box], grid: WorkingGrid) -> Box:
