@@ -63,6 +63,7 @@ set(MODULE_PYTHON_SCRIPTS
   kidney_unls/model.py
   kidney_unls/motion.py
   kidney_unls/normalise.py
+  kidney_unls/parallel.py
   kidney_unls/patient_prior.py
   kidney_unls/per_frame.py
   kidney_unls/phantom.py

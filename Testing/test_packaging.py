@@ -123,7 +123,8 @@ def test_the_installed_files_work_on_each_releases_libraries(tmp_path, release):
         worker.stdin.flush()
         decoder, answers = Decoder(), []
         while not [answer for answer in answers if answer[0] == 2 and answer[1] != "progress"]:
-            assert (piece := worker.stdout.read1())
+            piece = worker.stdout.read1()
+            assert piece, "the worker stopped"
             answers += decoder.feed(piece)
         worker.stdin.close()
         assert (answers[-1][1], len(answers[-1][2][0].evidence.kidneys), worker.wait(10)) == (

@@ -30,7 +30,9 @@ def missingRequirements() -> list[str]:
 def install(requirements: list[str]) -> None:
     """Every installed package is pinned, so pip picks versions that fit or fails without harm."""
     pins = {
-        one.name.lower(): one.version for one in reversed(list(importlib.metadata.distributions()))
+        one.name.lower(): one.version
+        for one in reversed(list(importlib.metadata.distributions()))
+        if one.name
     }
     with tempfile.TemporaryDirectory() as folder:
         constraints = Path(folder, "constraints.txt")

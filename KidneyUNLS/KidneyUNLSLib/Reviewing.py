@@ -8,6 +8,7 @@ from functools import partial
 from kidney_unls import correction, jobs
 from kidney_unls.errors import KidneyUNLSError
 from kidney_unls.labels import COLOURS
+from kidney_unls.series import Series
 
 from . import Browsing, Contours, SceneSeries, Views
 from .FunctionNodes import FunctionNodes
@@ -42,11 +43,13 @@ class Reviewing(Measuring):
             curve or self.node(OUTLINE), result.series, result.evidence.affine
         )
         frame = Browsing.frameOf(result.series) if frame is None else frame
+        if frame not in range(result.evidence.shape[0]):
+            raise KidneyUNLSError(f"The series has no frame {frame}.")
         series = yield from SceneSeries.readSeries(result.series, result.evidence.affine)
         change = partial(
             correction.correct_outline, series, frame=frame, points=points, label=label
         )
-        yield from self._amend(change, series)
+        yield from self._amend(change, series, [frame])
 
     @operation
     def spreadEdits(self) -> Steps:
@@ -92,7 +95,9 @@ class Reviewing(Measuring):
             range(result.node.GetNumberOfDataNodes()) if frames is None else frames, reviewed
         )
 
-    def _amend(self, change: jobs.Change | None, series: object = None) -> Steps:
+    def _amend(
+        self, change: jobs.Change | None, series: Series | None = None, frames: Iterable[int] = ()
+    ) -> Steps:
         result = self.result()
         before = yield from result.checksums()
         evidence, painted = result.evidence, (yield from result.painted())
@@ -100,7 +105,9 @@ class Reviewing(Measuring):
             raise KidneyUNLSError("Nothing has been edited since the last correction.")
         if painted and series is None:
             series = yield from SceneSeries.readSeries(result.series, evidence.affine)
-        segmentation, stored = yield Job(jobs.amend, series, evidence, painted, change)
+        segmentation, stored = yield Job(
+            jobs.amend, series, evidence, painted, change, list(frames)
+        )
         yield from result.replace(segmentation, stored, before)
         result.history = [*result.history, (evidence, painted)][-_UNDO_STEPS:]
         removeNode(self.node(OUTLINE))

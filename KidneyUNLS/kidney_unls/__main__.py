@@ -1,5 +1,5 @@
 """`python -m kidney_unls` is the `kidney-unls` command."""
 
-from .cli import main
+from .cli import run
 
-raise SystemExit(main())
+run()

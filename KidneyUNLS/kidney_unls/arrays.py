@@ -33,6 +33,14 @@ def enclosing(boxes: Sequence[Box]) -> Box:
     )
 
 
+def nested(outer: Box, inner: Box) -> Box:
+    """Where a box that was found within `outer` lies in the whole array."""
+    return tuple(
+        slice(whole.start + part.start, whole.start + part.stop)
+        for whole, part in zip(outer, inner, strict=True)
+    )
+
+
 def reframe(values: Array, box: Box, larger: Box) -> Array:
     """Values (..., *box), padded with zeros to fill a box that holds theirs."""
     pads = [(own.start - to.start, to.stop - own.stop) for own, to in zip(box, larger, strict=True)]

@@ -6,15 +6,19 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .arrays import Array, dice
+from .arrays import Array, blur, dice
 from .finding import size_of
 from .grid import WorkingGrid
+from .labels import RIGHT, TRANSPLANT
 from .model import Model
 from .segmentation import Kidney
 from .tracking import move
 
 _WIDEST_MM = 135.0  # from right to left; one kidney, even lying across, is narrower
 _CURVE_FRAMES = 24
+_SURE = {2: 0.83, 3: 0.79}  # by dimensions: more of a solid lies near its soft edge
+_NOISIEST = 0.13  # of the tissue's signal; the simulator that taught the network stays below
+_BETWEEN_KIDNEYS_MM = 130.0
 
 
 @dataclass(frozen=True)
@@ -27,6 +31,7 @@ class Signs:
     enhancement: float | None  # its rise over its baseline; None in a series without contrast
     size: float  # in smallest kidneys
     width_mm: float
+    dimensions: int
 
     @property
     def score(self) -> float:
@@ -49,7 +54,7 @@ class Signs:
             return "This is too wide for one kidney. The kidneys may be fused: divide them."
         if self.likeness < 0.8:
             return "This shape is unusual for a kidney. Check its outline."
-        if self.consensus < 0.8 or self.agreement < 0.9:
+        if self.consensus < _SURE[self.dimensions] or self.agreement < 0.9:
             return "The network is unsure of this kidney throughout. Check its outline."
         return None
 
@@ -72,6 +77,7 @@ def read_signs(
         likeness=dice(own, typical),
         enhancement=_enhancement(body, images, motion),
         size=size_of(body, grid),
+        dimensions=grid.dimensions,
         width_mm=float(np.ptp(grid.position(np.argwhere(body))[:, 0])),
     )
 
@@ -87,12 +93,29 @@ def about_frames(agreement: Array, match: Array) -> dict[int, str]:
     }
 
 
-def about_left_out(left_out: list[Signs], kidneys: list[Kidney]) -> list[str]:
-    """With two kidneys found, only a convincing third is worth a look."""
-    if any(
-        signs.score > (0.55 if len(kidneys) < 2 else 0.75) and signs.size > 5 for signs in left_out
+def about_images(frames: Array) -> list[str]:
+    """Doubts that hold whatever is found, and also if nothing is."""
+    some = frames[:: len(frames) // 4 + 1, frames.shape[1] // 2]
+    smooth = blur(some, 1.0)
+    tissue = smooth > smooth.mean() / 2
+    if tissue.any() and np.median(np.abs(some - smooth)[tissue]) > _NOISIEST * np.median(
+        smooth[tissue]
     ):
+        return ["The images are very noisy. A kidney may be missed or wrongly outlined."]
+    return []
+
+
+def about_missing(left_out: list[Signs], kidneys: list[Kidney], grid: WorkingGrid) -> list[str]:
+    """With two kidneys found, only a convincing third is worth a look."""
+    least = 0.55 if len(kidneys) < 2 else 0.75
+    if any(signs.score > least and signs.size > 5 for signs in left_out):
         return ["Something that may be a kidney was left out. If it is one, outline it."]
+    if len(kidneys) == 1 and (lone := kidneys[0]).label != TRANSPLANT:
+        middle = np.array([(part.start + part.stop - 1) / 2 for part in lone.box])
+        towards_left = -grid.directions[:, 0] * _BETWEEN_KIDNEYS_MM / grid.spacing
+        other = np.rint(middle + (towards_left if lone.label == RIGHT else -towards_left))
+        if ((other >= 0) & (other < grid.shape)).all():
+            return ["Only one kidney was found, though the other side is in view. Check that side."]
     return []
 
 

@@ -76,11 +76,15 @@ def amend(
     evidence: Evidence,
     edits: dict[int, Array],
     change: Change | None,
+    frames: list[int],
 ) -> tuple[Segmentation, bytes]:
-    """Spread the frames that the user has painted on, which needs the series; then `change`."""
-    original = result = pipeline.settle(evidence, within(progress, 0, 0.4))
+    """Spread the frames that the user has painted on, which needs the series; then `change`.
+
+    `frames` are those whose labels `change` reads.
+    """
+    original = result = pipeline.settle(evidence, within(progress, 0, 0.1), [*edits, *frames])
     for number, (frame, edited) in enumerate(edits.items()):
-        progress("Spreading the correction", 0.4 + 0.5 * number / len(edits))
+        progress("Spreading the correction", 0.1 + 0.8 * number / len(edits))
         # Kidneys that were not touched on this frame keep what earlier edits did to them.
         labels = result.labels[frame].copy()
         for label in NAMES:

@@ -59,7 +59,7 @@ def _load(folder: Path) -> Model:
             }
         options = onnxruntime.SessionOptions()
         options.log_severity_level = 4
-        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+        options.intra_op_num_threads = 1  # an image for each core is faster than sharing each image
         providers = [name for name in _PROVIDERS if name in onnxruntime.get_available_providers()]
         session = onnxruntime.InferenceSession((folder / NETWORK).read_bytes(), options, providers)
         if session.get_outputs()[0].shape[-1] != 3:

@@ -12,6 +12,7 @@ from .arrays import Array, Mask
 from .finding import Candidate, find_candidates, size_of, strongest_part, surroundings
 from .grid import WorkingGrid
 from .model import Model
+from .parallel import in_threads
 from .probability import KIDNEY, network_view, run_network
 from .progress import Progress, within
 from .segmentation import Kidney, to_bytes
@@ -49,11 +50,12 @@ def learn_kidneys(
         probability[*index, rows, columns] = to_bytes(found[..., KIDNEY])
     seen[scouts] = True
 
-    learnt = []
-    for number, candidate in enumerate(candidates):
-        progress("Tracking breathing", 0.8 + 0.2 * number / len(candidates))
+    def learn(candidate: Candidate) -> list[_Learnt]:
         box = (slice(None), *candidate.box)
-        learnt += _learn(candidate, frames[box], probability[box], seen[box[:2]], model, grid, beta)
+        return _learn(candidate, frames[box], probability[box], seen[box[:2]], model, grid, beta)
+
+    progress("Tracking breathing", 0.8)
+    learnt = [one for found in in_threads(learn, candidates) for one in found]
     learnt.sort(key=lambda one: -one.signs.rank)
     accepted = [one for one in learnt if one.signs.is_kidney]
     sides, _ = assign_sides([one.candidate for one in accepted], frames[scouts].mean(axis=0), grid)
@@ -64,8 +66,8 @@ def learn_kidneys(
     ]
     left_out = [one.signs for one in learnt if not one.signs.is_kidney]
     left_out += [one.signs for one, side in zip(accepted, sides, strict=True) if side.label is None]
-    return sorted(kidneys, key=lambda kidney: kidney.label), doubts.about_left_out(
-        left_out, kidneys
+    return sorted(kidneys, key=lambda kidney: kidney.label), doubts.about_missing(
+        left_out, kidneys, grid
     )
 
 

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from math import prod
 
 import numpy as np
 
-from .arrays import Array, Box, Mask, bounding_box
+from .arrays import Array, Box, Mask, bounding_box, nested
+from .doubts import about_images
 from .grid import WorkingGrid
 from .level_set import LevelSet
 from .model import load_model
+from .parallel import in_threads
 from .patient_prior import learn_kidneys
 from .per_frame import frame_by_frame
 from .probability import working_frames
@@ -18,7 +20,7 @@ from .progress import Progress, silent, within
 from .segmentation import Evidence, Kidney, Segmentation, Settings
 from .series import Series
 
-_CHUNK_VOXELS = 40_000  # frames are solved side by side, as many as stay in the cache
+_CHUNK_VOXELS = 100_000  # frames are solved side by side, as many as stay in the cache
 _SOLVER_MARGIN_MM = 7.5
 
 
@@ -50,17 +52,24 @@ def examine(
         settings=settings,
         model_name=model.name,
         kidneys=tuple(kidneys),
-        series_doubts=tuple(doubts),
+        series_doubts=(*about_images(frames), *doubts),
     )
 
 
-def settle(evidence: Evidence, progress: Progress = silent) -> Segmentation:
-    """Run the level set to convergence on every frame. The user's outlines stand as drawn."""
+def settle(
+    evidence: Evidence, progress: Progress = silent, frames: Collection[int] | None = None
+) -> Segmentation:
+    """Run the level set to convergence. The user's outlines stand as drawn.
+
+    If only some `frames` are wanted, they come out exactly as in a whole run; others may be empty.
+    """
     labels = np.zeros(evidence.shape, np.uint8)
     upright = evidence.grid.upright(labels)
     edited = []
     for number, kidney in enumerate(evidence.kidneys):
-        for frame, box, inside in _outlines(kidney, evidence):
+        for frame, box, inside in _outlines(
+            kidney, evidence, range(len(labels)) if frames is None else frames
+        ):
             progress("Level set", (number + frame / len(labels)) / len(evidence.kidneys))
             if frame in kidney.edits:
                 outline = np.zeros(upright.shape[1:], bool)
@@ -98,23 +107,24 @@ def evolve(evidence: Evidence, frame: int, start: Mask) -> Iterator[Mask]:
         yield mask
 
 
-def _outlines(kidney: Kidney, evidence: Evidence) -> Iterator[tuple[int, Box, Mask]]:
+def _outlines(
+    kidney: Kidney, evidence: Evidence, frames: Collection[int]
+) -> Iterator[tuple[int, Box, Mask]]:
     """For each frame: its number, and the kidney's mask within a box of the upright input."""
     grid, settings = evidence.grid, evidence.settings
     chunk = max(_CHUNK_VOXELS // prod(kidney.probability.shape[1:]), 1)
-    for start in range(0, evidence.shape[0], chunk):
+
+    def solve(start: int) -> list[tuple[int, Box, Mask]]:
         force = kidney.force_on(slice(start, start + chunk))
         inner = _solver_box(force.max(axis=0) > 0, grid)
         phi: Array = force[:, *inner]
         if settings.method != "network":
             phi = LevelSet(phi, grid.solver_spacing, settings).settle()
-        box = tuple(
-            slice(outer.start + part.start, outer.start + part.stop)
-            for outer, part in zip(kidney.box, inner, strict=True)
-        )
-        target, fields = grid.enlarge(phi, box)
-        for frame, field in enumerate(fields, start):
-            yield frame, target, field > 0
+        target, fields = grid.enlarge(phi, nested(kidney.box, inner))
+        return [(frame, target, field > 0) for frame, field in enumerate(fields, start)]
+
+    for outlines in in_threads(solve, sorted({frame - frame % chunk for frame in frames})):
+        yield from outlines
 
 
 def _solver_box(mask: Array, grid: WorkingGrid) -> Box:

@@ -10,18 +10,19 @@ from .arrays import Array, Box, Mask, enclosing
 from .grid import WorkingGrid
 from .model import Model
 from .normalise import SIZE_MULTIPLE, normalise
+from .parallel import in_threads
 from .progress import Progress
 from .series import Series
 
 KIDNEY, TRANSPLANT, MIDLINE_ONWARD = range(3)  # the network's outputs
-_BATCH_PIXELS = 30_000  # larger batches fall out of the processor's cache
+_BATCH_PIXELS = 20_000  # larger batches fall out of the processor's cache
 
 
 def working_frames(series: Series, grid: WorkingGrid) -> Array:
     """All frames on the working grid, with the series' darkest tissue at 0."""
     frames = np.empty((series.frames, *grid.shape), np.float32)
-    for small, frame in zip(frames, series.pixels, strict=True):
-        small[:] = grid.shrink(frame)
+    for number, small in enumerate(in_threads(grid.shrink, series.pixels)):
+        frames[number] = small
     black, white = np.percentile(frames[:: len(frames) // 4 + 1, :, ::2, ::2], (0.5, 99.9))
     frames -= black
     frames /= (white - black) or 1
@@ -46,8 +47,8 @@ def run_network(
     frame, section = np.nonzero(wanted)
     mirrored = ((wanted.cumsum(axis=0)[wanted] + section) % 2 == 0) & mirror
     batch = max(_BATCH_PIXELS // frames[0, 0, rows, columns].size, 1)
-    for start in range(0, len(frame), batch):
-        progress("Running BCD-UNet", start / len(frame))
+
+    def predict(start: int) -> tuple[tuple[Array, Array], Array]:
         some = slice(start, start + batch)
         index, turned = (frame[some], section[some]), mirrored[some]
         images = normalise(frames[index])[:, rows, columns]
@@ -55,7 +56,11 @@ def run_network(
         outputs = model.predict(images)
         outputs[turned] = outputs[turned, :, ::-1]
         outputs[turned, ..., MIDLINE_ONWARD] = 1 - outputs[turned, ..., MIDLINE_ONWARD]
-        yield index, outputs
+        return index, outputs
+
+    for number, found in enumerate(in_threads(predict, range(0, len(frame), batch))):
+        progress("Running BCD-UNet", number * batch / len(frame))
+        yield found
 
 
 def network_view(boxes: list[Box], grid: WorkingGrid) -> Box:

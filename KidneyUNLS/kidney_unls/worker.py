@@ -71,20 +71,23 @@ def serve() -> None:
     os.dup2(
         sys.stderr.fileno(), sys.stdout.fileno()
     )  # a library's printing must not reach the pipe
+    # On Windows, loading a DLL would wait for a read that is pending on standard input.
+    requests = os.dup(sys.stdin.fileno())
+    os.dup2(os.open(os.devnull, os.O_RDONLY), sys.stdin.fileno())
     from .jobs import warm_up
 
-    warm_up()  # before the thread starts: on Windows, a pending read blocks loading DLLs
+    warm_up()
     inbox: queue.SimpleQueue[Any] = queue.SimpleQueue()
-    threading.Thread(target=_listen, args=(inbox,), daemon=True).start()
+    threading.Thread(target=_listen, args=(requests, inbox), daemon=True).start()
     while True:
         number, function, arguments = inbox.get()
         _run(number, function, arguments, inbox, answers)
 
 
-def _listen(inbox: queue.SimpleQueue[Any]) -> None:
+def _listen(requests: int, inbox: queue.SimpleQueue[Any]) -> None:
     decoder = Decoder()
     try:
-        while data := os.read(sys.stdin.fileno(), 1 << 20):
+        while data := os.read(requests, 1 << 20):
             for job in decoder.feed(data):
                 inbox.put(job)
     finally:

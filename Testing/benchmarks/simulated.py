@@ -76,7 +76,11 @@ def kidneys_of(kind, body, anatomy, rng):
         turn = random_turn(rng, 40 if "tilt" in kind else 15)
         return {3: PlacedKidney(shape, site, turn, middle[0], transplant=True)}, site
     if kind == "no kidney":
-        return ({}, middle) if rng.random() < 0.5 else ({}, middle + (0, rng.uniform(50, 90), -40))
+        return (
+            ({}, middle)
+            if rng.random() < 0.5
+            else ({}, middle + np.array([0, rng.uniform(50, 90), -40]))
+        )
     return placed, placed[1].centre if kind == "sagittal" else middle
 
 

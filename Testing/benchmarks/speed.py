@@ -21,6 +21,7 @@ import kidney_unls
 from kidney_unls import tracking
 from kidney_unls.level_set import LevelSet
 from kidney_unls.model import load_model
+from kidney_unls.parallel import in_threads
 from kidney_unls.probability import working_frames
 from kidney_unls.write.volumes import write_nifti
 from support import circle
@@ -176,12 +177,10 @@ def targets():
 
     images, model = np.ones((2, 112, 112), np.float32), load_model()
     square = np.ones((2000, 2000), np.float32)
-    inference = (
-        2 * multiplications_per_pixel() * images.size / timed(lambda: model.predict(images), 30)
-    )
-    print(
-        f"Inference {inference / 1e9:.0f} GFLOP/s; a large matrix product {2 * 2000**3 / timed(lambda: square @ square, 9) / 1e9:.0f}"
-    )
+    seconds = timed(lambda: list(in_threads(model.predict, [images] * 40)), 3) / 40
+    inference = 2 * multiplications_per_pixel() * images.size / seconds
+    peak = 2 * 2000**3 / timed(lambda: square @ square, 9)
+    print(f"Inference {inference / 1e9:.0f} GFLOP/s; a large matrix product {peak / 1e9:.0f}")
 
 
 def multiplications_per_pixel(width=16):
@@ -233,7 +232,8 @@ def panel():
             user.logic.startContour().InvokeEvent(
                 user.logic.startContour().PointEndInteractionEvent
             )
-            user.waitUntil(lambda: user.panel.player.status)
+            while not user.panel.player.status:
+                desktop.qt.processEvents(QtCore.QEventLoop.WaitForMoreEvents)
 
         def scrub(user=user):
             for frame in range(20):

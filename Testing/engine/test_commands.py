@@ -81,6 +81,16 @@ def test_unknown_times_stay_unknown_until_given(command, study, tmp_path):
     assert not any(b"Roe" in file.read_bytes() for file in (tmp_path / "a").iterdir())
 
 
+def test_a_single_volume_gets_labels_and_a_report(command, tmp_path):
+    write_nifti(tmp_path / "one.nii", phantom().series.pixels[8], phantom().series.affine)
+    assert (
+        command("segment", tmp_path / "one.nii", "-o", tmp_path)[0]
+        == command("report", tmp_path)[0]
+        == 0
+    )
+    assert nib.load(tmp_path / "labels.nii.gz").shape == (144, 144, 1, 1)
+
+
 def test_no_kidney_is_an_answer_not_an_error(command, tmp_path):
     status, output, _ = command("segment", series_path("no_kidney"), "-o", tmp_path)
     assert (status, "No kidney" in output) == (0, True)
@@ -128,7 +138,10 @@ def test_a_full_disk_leaves_the_earlier_results_whole(command, study, tmp_path, 
 
 
 def test_a_kill_leaves_no_results_and_the_next_run_tidies(command, study, tmp_path):
-    script = "import os, sys, kidney_unls.write.results as r; r.to_json = lambda _: os._exit(9); from kidney_unls.cli import main; main()"
+    script = (
+        "import os, kidney_unls.write.results as r; r.to_json = lambda _: os._exit(9);"
+        "from kidney_unls.cli import main; main()"
+    )
     killed = subprocess.run(
         [sys.executable, "-c", script, "segment", study, "-o", tmp_path / "out"],
         capture_output=True,

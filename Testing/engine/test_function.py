@@ -8,6 +8,7 @@ from scipy import ndimage
 
 from kidney_unls import (
     ReadError,
+    Series,
     analyse_curves,
     measure_function,
     read_curves,
@@ -282,3 +283,16 @@ def test_unclear_curves_are_refused(tmp_path, text, cause):
     (tmp_path / "c.csv").write_text(text)
     with pytest.raises(ReadError, match=cause):
         read_curves(tmp_path / "c.csv")
+
+
+def test_a_scan_that_starts_late_has_no_baseline_and_one_of_a_few_phases_has():
+    series = phantom(frames=60).series
+    late, phases = (
+        Series(series.pixels[some], series.affine, series.times_s[some])
+        for some in (slice(12, 40), [0, 9, 25, 50])
+    )
+    late, phases = (measure_function(one, segment(one)).numbers for one in (late, phases))
+    assert "no baseline" in late["baseline_frames"]["reason"]
+    assert "reason" in late["kidneys"]["left"]["parenchyma_cm2"]
+    assert phases["baseline_frames"] == 1
+    assert phases["kidneys"]["left"]["cortex_medulla_ratio"] > 1.3

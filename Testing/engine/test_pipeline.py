@@ -6,6 +6,7 @@ import pytest
 import kidney_unls
 from kidney_unls import Series, Settings, segment
 from kidney_unls.arrays import dice
+from kidney_unls.doubts import Signs
 from kidney_unls.stored import dump_evidence, load_evidence
 from support import agreement, circle, phantom, real, reordered, score, segmented, series_path
 
@@ -97,3 +98,54 @@ def test_the_shown_evolution_ends_on_the_result(centre, radius):
 def test_stored_evidence_gives_the_same_labels():
     evidence = load_evidence(dump_evidence(segmented().evidence))
     assert np.array_equal(kidney_unls.pipeline.settle(evidence).labels, segmented().labels)
+
+
+def test_what_may_hide_a_kidney_is_flagged():
+    series, rng = phantom().series, np.random.default_rng(0)
+    noisy = replace(series, pixels=np.abs(series.pixels + rng.normal(0, 400, series.pixels.shape)))
+    assert "noisy" in str(segment(noisy).evidence.doubts[0])
+    one_sided = series.pixels.copy()
+    one_sided[:, :, 40:100, 85:120] = 250
+    assert "Only one kidney" in str(segment(replace(series, pixels=one_sided)).evidence.doubts[0])
+
+
+def test_a_graft_is_told_from_native_kidneys_beside_it():
+    labels = [kidney.label for kidney in segment(real("graft_ct")[0]).evidence.kidneys]
+    assert labels == [1, 2, 3]
+
+
+@pytest.mark.parametrize(
+    ("order", "spacing"),
+    [((1, 0, 2), (3, 1, 1)), ((2, 0, 1), (1, 1, 3))],
+    ids=["axial", "sagittal"],
+)
+def test_thick_slices_in_other_planes(order, spacing):
+    volume = phantom(slices=34, size=144, frames=10)
+    thinned = (
+        slice(7, 10),
+        slice(None),
+        slice(None, None, spacing[0]),
+        slice(None, None, spacing[2]),
+    )
+    affine = volume.series.affine * (spacing[2], spacing[0], 1, 1)
+    series, truth = (
+        reordered(Series(one[thinned], affine), order, (0, 0, 0))
+        for one in (volume.series.pixels, volume.labels)
+    )
+    result = segment(series)
+    assert result.evidence.grid.slice_axis == 0
+    assert agreement(result.labels, truth.pixels) > 0.8
+
+
+def test_fused_kidneys_are_flagged():
+    signs = Signs(
+        consensus=0.95,
+        agreement=1,
+        likeness=0.9,
+        enhancement=1,
+        size=40,
+        width_mm=170,
+        dimensions=2,
+    )
+    assert signs.is_kidney
+    assert "fused" in signs.outline_doubt

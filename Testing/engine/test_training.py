@@ -121,7 +121,7 @@ def test_the_simulator_is_seeded_and_labels_what_it_paints():
 @pytest.mark.parametrize("style", ["paper", "scanner"])
 def test_augmentation_keeps_track_of_the_midline(style):
     series = phantom().series
-    images, labels = draw_batch(
+    _, labels = draw_batch(
         [labelled_slices(series, replace(series, pixels=phantom().labels))], 40, style, RNG
     )
     both = [

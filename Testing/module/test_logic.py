@@ -56,7 +56,10 @@ def addCurve(scene, points):
 def test_the_logic_imports_and_runs_without_qt_or_tensorflow(tmp_path):
     script = (ROOT / "docs/scripting.md").read_text().split("```python\n")[1].split("```")[0]
     check = "import sys; assert not {'qt', 'PySide6', 'tensorflow'} & set(sys.modules)"
-    setup = f"import sys; sys.path[:0] = {sys.path!r}; from host.scene import Application; import slicer; app = Application(); slicer.mrmlScene = app.scene"
+    setup = (
+        f"import sys; sys.path[:0] = {sys.path!r}; from host.scene import Application;"
+        "import slicer; app = Application(); slicer.mrmlScene = app.scene"
+    )
     (tmp_path / "study").symlink_to(series_path("pisa"))
     subprocess.run([sys.executable, "-c", f"{setup}\n{script}\n{check}"], cwd=tmp_path, check=True)
     assert (tmp_path / "labels.nii.gz").exists()

@@ -285,6 +285,8 @@ def test_a_mishap_mid_run_leaves_a_usable_panel(segmented, mishap):
 def test_a_saved_scene_reopens_in_the_panel(segmented, desktop, tmp_path):
     user, before = segmented, labels(segmented)
     user.ui.lambda1Spin.value = 3
+    user.click("stepButton")
+    user.waitUntil(lambda: user.panel.player.status)
     desktop.application.save(tmp_path / "scene.mrb")
     desktop.scene.Clear()
     user.waitUntilIdle()
@@ -293,6 +295,7 @@ def test_a_saved_scene_reopens_in_the_panel(segmented, desktop, tmp_path):
     user.waitUntilIdle()
     assert (user.ui.lambda1Spin.value, user.ui.exportButton.enabled) == (3, True)
     assert np.array_equal(labels(user), before)
+    assert pixelsNear(user, (240, 120, 30)) > 100
     user.click("resetContourButton")
     assert len(watch(user, lambda: not user.panel.player.active)) >= 20
     user.ui.advancedSection.collapsed = False

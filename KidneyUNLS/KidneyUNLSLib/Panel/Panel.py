@@ -50,6 +50,7 @@ class Panel:
         ]
         ui.cancelButton.connect("clicked()", self.runner.cancel)
         self.watch("scene", scene, scene.StartCloseEvent, self._onSceneClosing)
+        self.watch("import", scene, scene.EndImportEvent, self.guarded(self._showResult))
         for event in (
             scene.EndCloseEvent,
             scene.EndImportEvent,
@@ -186,6 +187,11 @@ class Panel:
             self.ui.seriesLabel.text = str(error)
         finally:
             self.refreshing = False
+
+    def _showResult(self) -> None:
+        """A scene that was saved during the animation has its result hidden."""
+        if not self.player.active:
+            self.logic.showIterate(None)
 
     def _onSceneClosing(self) -> None:
         self.player.stop()

@@ -2,19 +2,35 @@
 
 from __future__ import annotations
 
+import gc
 import os
 import sys
 from collections.abc import Sequence
+from typing import NoReturn
 
 from ..errors import KidneyUNLSError
 from .arguments import build_parser
 
 
+def run() -> NoReturn:
+    """The command as a process of its own, which may cut corners that a library may not."""
+    # Our matrices are small: BLAS threads would only spin on the cores that the network needs.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    gc.set_threshold(200_000)  # importing makes many objects and no garbage
+    if sys.argv[1:2] == ["segment"]:
+        # nibabel imports pydicom if it can, which takes a tenth of a short run.
+        sys.modules["pydicom"] = None  # type: ignore[assignment]
+        import nibabel  # noqa: F401
+
+        del sys.modules["pydicom"]
+    status = main()
+    gc.freeze()  # nothing is left to free that the system will not
+    sys.exit(status)
+
+
 def main(arguments: Sequence[str] | None = None) -> int:
     """Returns the exit status: 0 done, 1 failed, 2 wrong usage, 130 interrupted."""
     options = build_parser().parse_args(arguments)
-    # Our matrices are small: BLAS threads would only spin on the cores that the network needs.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     from . import commands  # after parsing, so that --help does not wait for NumPy
 
     try:

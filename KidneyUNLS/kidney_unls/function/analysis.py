@@ -15,9 +15,9 @@ from ..labels import KEYS
 from .curves import Curves
 from .kinetics import (
     Patlak,
-    arrival_frame,
     baseline_of,
     concentration,
+    first_pass_frame,
     integral,
     patlak_with_transit,
 )
@@ -105,10 +105,13 @@ class _Study:
         self._fits: dict[tuple[str, bool], tuple[Patlak, Array]] = {}
         # The agent reaches the artery first, and its curve shows the moment best.
         arrivals = {
-            n: arrival_frame(curves.signals[n]) for n in ("artery", *names) if n in curves.signals
+            n: first_pass_frame(curves.signals[n], curves.times_s)
+            for n in ("artery", *names)
+            if n in curves.signals
         }
         self._artery_arrival = arrivals.get("artery")
-        known = [frame for frame in arrivals.values() if frame is not None]
+        # A kidney that rises only slowly says nothing against one that shows the first pass.
+        known = [frame for frame in arrivals.values() if frame] or [0] * (0 in arrivals.values())
         self._arrival = (
             min(known, default=None) if self._artery_arrival is None else self._artery_arrival
         )
@@ -120,7 +123,7 @@ class _Study:
         if self._given_baseline is not None:
             return min(self._given_baseline, self._arrival or self._given_baseline)
         if self._arrival == 0:
-            raise Missing("There is no baseline: contrast has arrived by the first frames.")
+            raise Missing("There is no baseline: the scan does not show contrast arriving.")
         return self._arrival
 
     def numbers(self, name: str) -> dict[str, Any]:

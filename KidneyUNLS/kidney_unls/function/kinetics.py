@@ -9,14 +9,15 @@ import numpy as np
 from ..arrays import Array
 
 _SIGNIFICANT = 6.0  # times the noise
+_FEW_FRAMES = 8
 _VASCULAR_TRANSITS_S = np.arange(0, 15.1, 0.5)
 
 
 def noise_of(signal: Array) -> float:
     """The noise's standard deviation, from second differences, which ignore smooth change."""
-    return (
-        float(np.median(np.abs(np.diff(signal, 2))) / 0.6745 / 6**0.5) if len(signal) > 2 else 0.0
-    )
+    if len(signal) <= _FEW_FRAMES:  # their differences are all enhancement
+        return 0.0
+    return float(np.median(np.abs(np.diff(signal, 2))) / 0.6745 / 6**0.5)
 
 
 def arrival_frame(signal: Array) -> int | None:
@@ -34,7 +35,18 @@ def arrival_frame(signal: Array) -> int | None:
         if signal[frame - 1] <= np.median(before) + max(2 * noise, 0.04 * rise):
             return frame
         frame -= 1
-    return 0
+    # A scan of a few phases has one unenhanced frame; a fast one that rises at once began late.
+    return int(len(signal) <= _FEW_FRAMES and signal[1] - signal[0] > 0.4 * rise)
+
+
+def first_pass_frame(signal: Array, times: Array | None) -> int | None:
+    """Like `arrival_frame`, but 0 if the rise is too slow to be the agent's first arrival."""
+    frame = arrival_frame(signal)
+    if frame and times is not None:
+        soon = signal[frame : np.searchsorted(times, times[frame] + 15, "right")]
+        if soon.max() < 1.2 * baseline_of(signal, frame):
+            return 0
+    return frame
 
 
 def baseline_of(signal: Array, frames: int) -> float:

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Array, Box, Mask, bounding_box
+from ..arrays import Array, Box, Mask, bounding_box, nested
 from ..errors import KidneyUNLSError
 from ..grid import WorkingGrid
 from ..labels import KEYS, NOT_LABELLED, TRANSPLANT
@@ -159,12 +159,7 @@ def _phases(frames: Array, labels: Array, anywhere: Mask, times: Array | None) -
 
 
 def _tight_box(anywhere: Mask, room: Box) -> Box:
-    if not anywhere[room].any():
-        return room
-    inner = bounding_box(anywhere[room], 2)
-    return tuple(
-        slice(r.start + i.start, r.start + i.stop) for r, i in zip(room, inner, strict=True)
-    )
+    return nested(room, bounding_box(anywhere[room], 2)) if anywhere[room].any() else room
 
 
 def _served(labels: Array) -> Mask:

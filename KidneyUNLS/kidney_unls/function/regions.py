@@ -10,7 +10,7 @@ from scipy import ndimage
 from ..arrays import Array, Mask
 from ..labels import KEYS, NAMES
 from .curves import COMPARTMENTS
-from .kinetics import arrival_frame
+from .kinetics import first_pass_frame
 
 # Values in a region map: 1-3 for the right kidney's compartments, 4-6 the left's, 7-9 a graft's.
 CORTEX, MEDULLA, COLLECTING = 1, 2, 3
@@ -47,7 +47,7 @@ class Phases:
     @classmethod
     def of(cls, curve: Array, times: Array | None) -> Phases | None:
         """From a whole kidney's curve. None without a baseline and a rise."""
-        if not (arrival := arrival_frame(curve)):
+        if not (arrival := first_pass_frame(curve, times)):
             return None
         # The first pass ends where the rise has slowed to a quarter of its steepest.
         steps = np.diff(curve[arrival - 1 :])

@@ -102,7 +102,7 @@ def plot(lines: Sequence[Line], x_title: str, y_title: str) -> str:
 
 def _ticks(values: Array) -> Array:
     """Round numbers that span the values and zero."""
-    low, high = values.min(initial=0), values.max(initial=1e-9)
+    low, high = float(values.min(initial=0)), max(float(values.max(initial=0)), 1e-9)
     power = 10 ** np.floor(np.log10((high - low) / 6))
     step = next(power * factor for factor in (1, 2, 5, 10) if (high - low) / (power * factor) <= 7)
     return np.arange(np.floor(low / step), np.ceil(high / step) + 1) * step
