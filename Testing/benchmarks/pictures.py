@@ -14,6 +14,7 @@ def main():
     user.click("sampleButton")
     user.click("watchCheck")
     user.click("segmentButton")
+    user.pause(300)
     user.desktop.window.grab().save(str(ROOT / "Resources/panel.png"))
     pictures = []
     for _ in range(70):
@@ -21,7 +22,7 @@ def main():
         user.waitUntil(lambda: user.panel.player.status)
         pictures.append(Image.fromarray(user.view.picture()).reduce(2))
     palette = Image.fromarray(np.hstack(pictures[::10])).quantize(
-        96, Image.Quantize.FASTOCTREE, kmeans=3
+        255, Image.Quantize.MAXCOVERAGE, kmeans=3
     )
     first, *rest = (
         picture.quantize(palette=palette, dither=Image.Dither.NONE) for picture in pictures
