@@ -42,6 +42,7 @@ set(MODULE_PYTHON_SCRIPTS
   kidney_unls/comparison.py
   kidney_unls/contour.py
   kidney_unls/correction.py
+  kidney_unls/cross_check.py
   kidney_unls/doubts.py
   kidney_unls/errors.py
   kidney_unls/finding.py

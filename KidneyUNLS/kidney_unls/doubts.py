@@ -16,6 +16,8 @@ from .tracking import move
 
 _WIDEST_MM = 135.0  # from right to left; one kidney, even lying across, is narrower
 _CURVE_FRAMES = 24
+_CONVINCING = 0.75
+_SMALLEST_GRAFT = 7.5  # 60 mL
 _SURE = {2: 0.83, 3: 0.79}  # by dimensions: more of a solid lies near its soft edge
 _NOISIEST = 0.13  # of the tissue's signal; the simulator that taught the network stays below
 _BETWEEN_KIDNEYS_MM = 130.0
@@ -82,6 +84,20 @@ def read_signs(
     )
 
 
+def is_convincing(signs: Signs, *, as_transplant: bool, others: list[Signs]) -> bool:
+    """A volume shows so much that something in it often resembles a kidney.
+
+    So there, the first find must be a sure one, and a transplant must look like one: an adult's
+    kidney, and not much smaller than any other.
+    """
+    if signs.dimensions == 2:
+        return not (as_transplant and others) or signs.score > _CONVINCING
+    if not as_transplant:
+        return bool(others) or signs.score > _CONVINCING
+    smallest = max([_SMALLEST_GRAFT, *(0.6 * other.size for other in others)])
+    return signs.score > _CONVINCING and signs.size > smallest
+
+
 def about_frames(agreement: Array, match: Array) -> dict[int, str]:
     lost = match < 0.5 * np.median(match)
     disputed = agreement < 0.85
@@ -107,8 +123,8 @@ def about_images(frames: Array) -> list[str]:
 
 def about_missing(left_out: list[Signs], kidneys: list[Kidney], grid: WorkingGrid) -> list[str]:
     """With two kidneys found, only a convincing third is worth a look."""
-    least = 0.55 if len(kidneys) < 2 else 0.75
-    if any(signs.score > least and signs.size > 5 for signs in left_out):
+    score, size = (0.55, 5) if len(kidneys) < 2 else (_CONVINCING, _SMALLEST_GRAFT)
+    if any(signs.score > score and signs.size > size for signs in left_out):
         return ["Something that may be a kidney was left out. If it is one, outline it."]
     if len(kidneys) == 1 and (lone := kidneys[0]).label != TRANSPLANT:
         middle = np.array([(part.start + part.stop - 1) / 2 for part in lone.box])

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 from scipy import ndimage
 
-from .arrays import Array, Box, Mask, bounding_box
+from .arrays import Array, Box, Mask, bounding_box, reframe
+from .cross_check import holds_in_other_planes
 from .grid import WorkingGrid
 from .model import Model
 from .probability import KIDNEY, MIDLINE_ONWARD, TRANSPLANT, run_network
@@ -43,8 +45,16 @@ def find_candidates(
         outputs[index] = found
     maps = outputs[..., KIDNEY]
     clearer_half = np.sort(maps, axis=0)[len(maps) // 2 :].mean(axis=0)
-    candidates = [_describe(seed, outputs, scouts, grid) for seed in _seeds(clearer_half, grid)]
-    return candidates, scouts, maps
+    whole = tuple(slice(0, size) for size in grid.shape)
+    described = (_describe(seed, outputs, scouts, grid) for seed in _seeds(clearer_half, grid))
+    confirmed = (
+        one
+        for one in described
+        if holds_in_other_planes(
+            model, frames[one.reference], reframe(one.shape, one.box, whole), grid
+        )
+    )
+    return list(islice(confirmed, _MOST_CANDIDATES)), scouts, maps
 
 
 def size_of(mask: Mask, grid: WorkingGrid) -> float:
@@ -85,7 +95,7 @@ def _scout_frames(frames: Array, count: int) -> Array:
 def _seeds(mean: Array, grid: WorkingGrid) -> list[Mask]:
     parts, _ = ndimage.label(ndimage.gaussian_filter(mean, 2.5 / grid.spacing) > _SEED_LEVEL)
     weight = np.bincount(parts.ravel(), (mean**2).ravel())[1:]
-    seeds = (parts == part + 1 for part in np.argsort(-weight)[:_MOST_CANDIDATES])
+    seeds = (parts == part + 1 for part in np.argsort(-weight)[: 2 * _MOST_CANDIDATES])
     return [seed for seed in seeds if size_of(seed, grid) >= 1]
 
 

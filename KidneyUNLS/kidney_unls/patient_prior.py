@@ -11,12 +11,13 @@ from . import doubts
 from .arrays import Array, Mask
 from .finding import Candidate, find_candidates, size_of, strongest_part, surroundings
 from .grid import WorkingGrid
+from .labels import TRANSPLANT
 from .model import Model
 from .parallel import in_threads
 from .probability import KIDNEY, network_view, run_network
 from .progress import Progress, within
 from .segmentation import Kidney, to_bytes
-from .sides import assign_sides
+from .sides import Side, assign_sides
 from .tracking import edges, move, track
 
 _LOOKS_PER_SLICE = 16  # in a volume, each slice is shown to the network on about this many frames
@@ -57,18 +58,25 @@ def learn_kidneys(
     progress("Tracking breathing", 0.8)
     learnt = [one for found in in_threads(learn, candidates) for one in found]
     learnt.sort(key=lambda one: -one.signs.rank)
-    accepted = [one for one in learnt if one.signs.is_kidney]
-    sides, _ = assign_sides([one.candidate for one in accepted], frames[scouts].mean(axis=0), grid)
+    body = frames[scouts].mean(axis=0)
+    kept: list[_Learnt] = []
+    sides: list[Side] = []
+    for one in learnt:
+        if not one.signs.is_kidney:
+            continue
+        trial, _ = assign_sides([other.candidate for other in (*kept, one)], body, grid)
+        others = [other.signs for other in kept]
+        if all(side.label for side in trial) and doubts.is_convincing(
+            one.signs, as_transplant=trial[-1].label == TRANSPLANT, others=others
+        ):
+            kept, sides = [*kept, one], trial
     kidneys = [
-        replace(one.kidney, label=side.label, label_doubt=side.doubt)
-        for one, side in zip(accepted, sides, strict=True)
-        if side.label is not None
+        replace(one.kidney, label=side.label or 0, label_doubt=side.doubt)
+        for one, side in zip(kept, sides, strict=True)
     ]
-    left_out = [one.signs for one in learnt if not one.signs.is_kidney]
-    left_out += [one.signs for one, side in zip(accepted, sides, strict=True) if side.label is None]
-    return sorted(kidneys, key=lambda kidney: kidney.label), doubts.about_missing(
-        left_out, kidneys, grid
-    )
+    kidneys.sort(key=lambda kidney: kidney.label)
+    left_out = [one.signs for one in learnt if one not in kept]
+    return kidneys, doubts.about_missing(left_out, kidneys, grid)
 
 
 def _slices_to_look_at(frames: int, candidates: list[Candidate], grid: WorkingGrid) -> Mask:

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from scipy import ndimage
@@ -169,6 +170,37 @@ def graft_series():
         )
 
 
+def graft_volume(anatomy, seed):
+    """A whole abdomen and pelvis with a graft and both native kidneys, in four phases."""
+    rng = np.random.default_rng([99, seed])
+    bodies = [body for body in anatomy.bodies if len(body.graft_sites)]
+    body = bodies[seed % len(bodies)]
+    kidneys = (
+        kidneys_of("normal", body, anatomy, rng)[0]
+        | kidneys_of("transplant", body, anatomy, rng)[0]
+    )
+    steps = CORONAL * np.array([[4], [PIXEL_MM], [PIXEL_MM]])
+    index = np.moveaxis(np.indices((44, 160, 160)), 0, -1) - (22, 80, 80)
+    points = body.scan.middle + np.array([0, 30, -90]) + index @ steps
+    look, frames = rng.integers(1 << 30), []
+    for contrast in list(contrasts(rng))[1::6]:
+        canvas = Canvas(points, contrast, np.random.default_rng(look))
+        canvas.paint_body(body)
+        labels = np.zeros(points.shape[:3], np.uint8)
+        for label, kidney in kidneys.items():
+            canvas.paint_kidney(kidney)
+            labels[(canvas.labels[..., 0] > 0.5) & (labels == 0)] = label
+        frames.append(
+            [
+                acquire(*pair, np.random.default_rng(look))
+                for pair in zip(canvas.water, canvas.fat, strict=True)
+            ]
+        )
+    affine = np.eye(4)
+    affine[:3, :3] = steps[::-1].T
+    return Series(np.array(frames), affine), np.stack([labels] * len(frames))
+
+
 def tally(counts, series, truth):
     result = segment(series)
     found = result.labels
@@ -196,11 +228,14 @@ def main():
     _, held_out = load_anatomy(DATA / "train", 0)
     columns = ("kidneys", "missed", "false", "wrong label", "wrong, unflagged", "flagged")
     print("| Series | Dice | " + " | ".join(map(str.capitalize, columns)) + " |")
-    for kind in (*KINDS, "on graft_ct"):
+    sets = {kind: map(partial(simulate, kind, held_out), range(SEEDS)) for kind in KINDS}
+    sets["volume with a graft and both kidneys"] = map(
+        partial(graft_volume, held_out), range(SEEDS)
+    )
+    sets["on graft_ct"] = graft_series()
+    for kind, cases in sets.items():
         counts = defaultdict(list)
-        for series, truth in (
-            (simulate(kind, held_out, n) for n in range(SEEDS)) if kind in KINDS else graft_series()
-        ):
+        for series, truth in cases:
             tally(counts, series, truth)
         mean = f"{np.mean(counts['dice']):.3f}" if counts["dice"] else ""
         print(

@@ -8,7 +8,7 @@ from kidney_unls import Series, Settings, segment
 from kidney_unls.arrays import dice
 from kidney_unls.doubts import Signs
 from kidney_unls.stored import dump_evidence, load_evidence
-from support import agreement, circle, phantom, real, reordered, score, segmented, series_path
+from support import agreement, circle, data, phantom, real, reordered, score, segmented, series_path
 
 
 @pytest.mark.parametrize("method", ["unls", "paper", "network"])
@@ -149,3 +149,15 @@ def test_fused_kidneys_are_flagged():
     )
     assert signs.is_kidney
     assert "fused" in signs.outline_doubt
+
+
+@pytest.mark.parametrize("subject", ["05", "12", "21", "26"])
+def test_nothing_in_the_pelvis_is_taken_for_a_kidney(subject):
+    """These CTs were held out of training."""
+    ct = kidney_unls.read_series(data(f"train/ct_btcv/{subject}/image.nii.gz"))
+    result = segment(ct)
+    assert [kidney.label for kidney in result.evidence.kidneys] == [1, 2]
+    below = np.nonzero(result.labels)[1].min() - 3
+    pelvis = segment(replace(ct, pixels=ct.pixels[:, :below]))
+    # In subject 26 one small find remains, and must be flagged.
+    assert pelvis.evidence.doubtful_frames if subject == "26" else not pelvis.labels.any()
