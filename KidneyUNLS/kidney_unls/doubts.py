@@ -94,7 +94,7 @@ def is_convincing(signs: Signs, *, as_transplant: bool, others: list[Signs]) -> 
         return not (as_transplant and others) or signs.score > _CONVINCING
     if not as_transplant:
         return bool(others) or signs.score > _CONVINCING
-    smallest = max([_SMALLEST_GRAFT, *(0.6 * other.size for other in others)])
+    smallest = max([_SMALLEST_GRAFT, *(0.5 * other.size for other in others)])
     return signs.score > _CONVINCING and signs.size > smallest
 
 
@@ -122,8 +122,8 @@ def about_images(frames: Array) -> list[str]:
 
 
 def about_missing(left_out: list[Signs], kidneys: list[Kidney], grid: WorkingGrid) -> list[str]:
-    """With two kidneys found, only a convincing third is worth a look."""
-    score, size = (0.55, 5) if len(kidneys) < 2 else (_CONVINCING, _SMALLEST_GRAFT)
+    """The more kidneys were found, the more it takes for another find to be worth a look."""
+    score, size = {0: (0.55, 1), 1: (0.55, 5)}.get(len(kidneys), (_CONVINCING, _SMALLEST_GRAFT))
     if any(signs.score > score and signs.size > size for signs in left_out):
         return ["Something that may be a kidney was left out. If it is one, outline it."]
     if len(kidneys) == 1 and (lone := kidneys[0]).label != TRANSPLANT:
