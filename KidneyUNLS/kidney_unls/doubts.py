@@ -87,13 +87,13 @@ def read_signs(
 def is_convincing(signs: Signs, *, as_transplant: bool, others: list[Signs]) -> bool:
     """A volume shows so much that something in it often resembles a kidney.
 
-    So there, the first find must be a sure one, and a transplant must look like one: an adult's
+    So there, a find must be a surer one, and a transplant must look like one: an adult's
     kidney, and not much smaller than any other.
     """
     if signs.dimensions == 2:
         return not (as_transplant and others) or signs.score > _CONVINCING
     if not as_transplant:
-        return bool(others) or signs.score > _CONVINCING
+        return signs.score > _CONVINCING - 0.05 * bool(others)
     smallest = max([_SMALLEST_GRAFT, *(0.5 * other.size for other in others)])
     return signs.score > _CONVINCING and signs.size > smallest
 
@@ -126,12 +126,14 @@ def about_missing(left_out: list[Signs], kidneys: list[Kidney], grid: WorkingGri
     score, size = {0: (0.55, 1), 1: (0.55, 5)}.get(len(kidneys), (_CONVINCING, _SMALLEST_GRAFT))
     if any(signs.score > score and signs.size > size for signs in left_out):
         return ["Something that may be a kidney was left out. If it is one, outline it."]
-    if len(kidneys) == 1 and (lone := kidneys[0]).label != TRANSPLANT:
+    natives = [kidney for kidney in kidneys if kidney.label != TRANSPLANT]
+    if len(natives) == 1:
+        (lone,) = natives
         middle = np.array([(part.start + part.stop - 1) / 2 for part in lone.box])
         towards_left = -grid.directions[:, 0] * _BETWEEN_KIDNEYS_MM / grid.spacing
         other = np.rint(middle + (towards_left if lone.label == RIGHT else -towards_left))
         if ((other >= 0) & (other < grid.shape)).all():
-            return ["Only one kidney was found, though the other side is in view. Check that side."]
+            return ["Only one native kidney was found, with the other side in view. Check it."]
     return []
 
 

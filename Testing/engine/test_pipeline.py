@@ -106,12 +106,18 @@ def test_what_may_hide_a_kidney_is_flagged():
     assert "noisy" in str(segment(noisy).evidence.doubts[0])
     one_sided = series.pixels.copy()
     one_sided[:, :, 40:100, 85:120] = 250
-    assert "Only one kidney" in str(segment(replace(series, pixels=one_sided)).evidence.doubts[0])
+    assert "Only one native kidney" in str(
+        segment(replace(series, pixels=one_sided)).evidence.doubts[0]
+    )
 
 
 def test_a_graft_is_told_from_native_kidneys_beside_it():
-    labels = [kidney.label for kidney in segment(real("graft_ct")[0]).evidence.kidneys]
-    assert labels == [1, 2, 3]
+    result = segment(real("graft_ct")[0])
+    organs = kidney_unls.read_series(data("dce/graft_ct/organs.nii.gz"), third_axis="space").pixels
+    # The native kidneys hold about 10 mL each. The right one is missed, and the colon is not it.
+    assert [kidney.label for kidney in result.evidence.kidneys] == [2, 3]
+    assert dice(result.labels == 2, organs == 3) > 0.4
+    assert "Only one native kidney" in str(result.evidence.doubts[0])
 
 
 @pytest.mark.parametrize(
