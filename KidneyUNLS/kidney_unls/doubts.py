@@ -30,7 +30,7 @@ class Signs:
     consensus: float  # the network's mean probability inside it, over all frames
     agreement: float  # the median frame's Dice with its shape
     likeness: float  # its Dice with the population's prior
-    enhancement: float | None  # its rise over its baseline; None in a series without contrast
+    enhancement: float | None  # its rise over its baseline; None with too few frames to tell
     size: float  # in smallest kidneys
     width_mm: float
     dimensions: int

@@ -51,14 +51,20 @@ def learn_kidneys(
         probability[*index, rows, columns] = to_bytes(found[..., KIDNEY])
     seen[scouts] = True
 
-    def learn(candidate: Candidate) -> list[_Learnt]:
+    def learn(candidate: Candidate) -> _Learnt | None:
         box = (slice(None), *candidate.box)
         return _learn(candidate, frames[box], probability[box], seen[box[:2]], model, grid, beta)
 
     progress("Tracking breathing", 0.8)
-    learnt = [one for found in in_threads(learn, candidates) for one in found]
-    learnt.sort(key=lambda one: -one.signs.rank)
-    body = frames[scouts].mean(axis=0)
+    learnt = [one for one in in_threads(learn, candidates) if one is not None]
+    return _choose(learnt, frames[scouts].mean(axis=0), grid)
+
+
+def _choose(
+    learnt: list[_Learnt], body: Array, grid: WorkingGrid
+) -> tuple[list[Kidney], list[str]]:
+    """Keep the finds, likeliest first, that are convincing beside those already kept."""
+    learnt = sorted(learnt, key=lambda one: -one.signs.rank)
     kept: list[_Learnt] = []
     sides: list[Side] = []
     for one in learnt:
@@ -98,15 +104,15 @@ def _learn(
     model: Model,
     grid: WorkingGrid,
     beta: float,
-) -> list[_Learnt]:
-    """Track a candidate and average its maps. Empty if nothing of a kidney's size is left."""
+) -> _Learnt | None:
+    """Track a candidate and average its maps. None if nothing of a kidney's size is left."""
     maps = stored / np.float32(255)
     motion, match = track(edges(images), candidate.reference, candidate.shape, grid)
     own = _own_shape(
         move(maps, -motion), move(seen[..., None, None], -motion), candidate.shape, grid
     )
     if own is None:
-        return []
+        return None
     shape, consensus, looks = own
     near = surroundings(shape > 0.5, grid, _GIVE_MM)
     probability = move(shape[None], motion)
@@ -129,7 +135,7 @@ def _learn(
         frame_doubts=doubts.about_frames(agreement, match),
         outline_doubt=signs.outline_doubt,
     )
-    return [_Learnt(candidate, kidney, signs)]
+    return _Learnt(candidate, kidney, signs)
 
 
 def _own_shape(
