@@ -43,6 +43,7 @@ set(MODULE_PYTHON_SCRIPTS
   kidney_unls/contour.py
   kidney_unls/correction.py
   kidney_unls/cross_check.py
+  kidney_unls/division.py
   kidney_unls/doubts.py
   kidney_unls/errors.py
   kidney_unls/finding.py
@@ -66,6 +67,7 @@ set(MODULE_PYTHON_SCRIPTS
   kidney_unls/normalise.py
   kidney_unls/parallel.py
   kidney_unls/patient_prior.py
+  kidney_unls/patient_size.py
   kidney_unls/per_frame.py
   kidney_unls/phantom.py
   kidney_unls/pipeline.py
@@ -91,9 +93,11 @@ set(MODULE_PYTHON_SCRIPTS
   kidney_unls/training/contrast.py
   kidney_unls/training/export.py
   kidney_unls/training/fit.py
+  kidney_unls/training/kidney_painting.py
   kidney_unls/training/kidney_shape.py
   kidney_unls/training/networks.py
   kidney_unls/training/painting.py
+  kidney_unls/training/placement.py
   kidney_unls/training/scanner.py
   kidney_unls/training/simulator.py
   kidney_unls/training/site.py

@@ -13,9 +13,10 @@ from kidney_unls.grid import AXIAL, CORONAL, SAGITTAL
 from kidney_unls.normalise import PIXEL_MM
 from kidney_unls.training.anatomy import Tissue, load_anatomy
 from kidney_unls.training.contrast import Contrast
-from kidney_unls.training.painting import Canvas, PlacedKidney
+from kidney_unls.training.kidney_painting import paint_kidney
+from kidney_unls.training.painting import Canvas
+from kidney_unls.training.placement import PlacedKidney, horseshoe, random_turn
 from kidney_unls.training.scanner import acquire
-from kidney_unls.training.simulator import random_turn
 from support import DATA, real
 
 SIZE, FRAMES, SEEDS = 144, 24, 12
@@ -34,7 +35,12 @@ KINDS = (
     "axial",
     "sagittal",
     "no kidney",
+    "tumour",
+    "polycystic",
+    "horseshoe",
+    "arm in view",
 )
+VOLUMES = ("graft and both kidneys", "horseshoe", "no kidney")
 
 
 def course(knots, values):
@@ -66,7 +72,11 @@ def kidneys_of(kind, body, anatomy, rng):
     middle, placed = body.scan.middle, {}
     for label, own in enumerate(body.scan.kidneys, 1):
         scale = 0.7 if kind == "atrophic" and label == 1 else 1.04
+        scale *= 1.25 if kind == "polycystic" else 1
         placed[label] = PlacedKidney(own, own.centre, scale * np.eye(3), middle[0], finding=kind)
+    if kind == "horseshoe":
+        halves = horseshoe(body, rng)
+        return dict(enumerate(halves, 1)), (halves[0].centre + halves[1].centre) / 2 + (0, 8, 0)
     if kind == "one kidney":
         del placed[rng.integers(1, 3)]
     if kind.startswith("transplant"):
@@ -93,7 +103,7 @@ def simulate(kind, anatomy, seed):
     kidneys, target = kidneys_of(kind, body, anatomy, rng)
     normal, down, across = {"axial": AXIAL, "sagittal": SAGITTAL}.get(kind, CORONAL)
     if kind != "sagittal":
-        target = np.array([body.scan.middle[0], *target[1:]])
+        target = np.array([body.scan.middle[0] + 60 * (kind == "arm in view"), *target[1:]])
     rows, columns = (
         (np.indices((SIZE, SIZE))[..., None] - SIZE / 2)
         * PIXEL_MM
@@ -116,12 +126,14 @@ def simulate(kind, anatomy, seed):
     for frame, contrast in enumerate(contrasts(rng, 0.08 if kind == "barely enhancing" else 1)):
         canvas = Canvas(points, contrast, np.random.default_rng(look))  # the same patient each time
         canvas.paint_body(body)
+        if kind == "arm in view":
+            canvas.paint_arm(target + np.array([135, 0, 0]))
         source = np.indices((SIZE, SIZE)) - np.stack(
             [depth * np.sin(frame * 1.1) ** 4 * sway, 0 * sway]
         )
         for label, kidney in kidneys.items():
             before = canvas.labels[..., 0].mean(axis=0)
-            canvas.paint_kidney(kidney)
+            paint_kidney(canvas, kidney)
             labels[frame, 0][
                 ndimage.map_coordinates(
                     canvas.labels[..., 0].mean(axis=0) - before, source, order=1
@@ -170,15 +182,14 @@ def graft_series():
         )
 
 
-def graft_volume(anatomy, seed):
-    """A whole abdomen and pelvis with a graft and both native kidneys, in four phases."""
+def simulate_volume(kind, anatomy, seed):
+    """A whole abdomen and pelvis in four phases, and its true labels."""
     rng = np.random.default_rng([99, seed])
     bodies = [body for body in anatomy.bodies if len(body.graft_sites)]
     body = bodies[seed % len(bodies)]
-    kidneys = (
-        kidneys_of("normal", body, anatomy, rng)[0]
-        | kidneys_of("transplant", body, anatomy, rng)[0]
-    )
+    kidneys = kidneys_of(kind, body, anatomy, rng)[0]
+    if "graft" in kind:
+        kidneys |= kidneys_of("transplant", body, anatomy, rng)[0]
     steps = CORONAL * np.array([[4], [PIXEL_MM], [PIXEL_MM]])
     index = np.moveaxis(np.indices((44, 160, 160)), 0, -1) - (22, 80, 80)
     points = body.scan.middle + np.array([0, 30, -90]) + index @ steps
@@ -188,7 +199,7 @@ def graft_volume(anatomy, seed):
         canvas.paint_body(body)
         labels = np.zeros(points.shape[:3], np.uint8)
         for label, kidney in kidneys.items():
-            canvas.paint_kidney(kidney)
+            paint_kidney(canvas, kidney)
             labels[(canvas.labels[..., 0] > 0.5) & (labels == 0)] = label
         frames.append(
             [
@@ -229,9 +240,8 @@ def main():
     columns = ("kidneys", "missed", "false", "wrong label", "wrong, unflagged", "flagged")
     print("| Series | Dice | " + " | ".join(map(str.capitalize, columns)) + " |")
     sets = {kind: map(partial(simulate, kind, held_out), range(SEEDS)) for kind in KINDS}
-    sets["volume with a graft and both kidneys"] = map(
-        partial(graft_volume, held_out), range(SEEDS)
-    )
+    for kind in VOLUMES:
+        sets[f"volume: {kind}"] = map(partial(simulate_volume, kind, held_out), range(SEEDS))
     sets["on graft_ct"] = graft_series()
     for kind, cases in sets.items():
         counts = defaultdict(list)

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import argparse
+import json
 from pathlib import Path
 
 import keras
 import numpy as np
 
+from ..model import MANIFEST, WEIGHTS
 from ..shape_prior import ShapePrior
 from .anatomy import load_anatomy
 from .export import write_model
@@ -16,10 +18,22 @@ from .networks import ARCHITECTURES
 from .simulator import simulate_batch
 
 WIDTH = 16
-STEPS = 17_500
+STEPS = 30_000
 PRIOR_SHAPES = 30  # as in the paper
-# (images, pixels across) by turns. The wide ones teach where in the body a kidney lies.
-_BATCHES = ((12, 80), (12, 80), (7, 112))
+# (images, shape) by turns. Wide ones teach where in the body a kidney lies; narrow ones, slabs.
+_PLAIN, _WIDE = (12, (80, 80)), (7, (112, 112))
+_BATCHES = (
+    _PLAIN,
+    _WIDE,
+    _PLAIN,
+    (14, (32, 80)),
+    _PLAIN,
+    _WIDE,
+    _PLAIN,
+    (14, (80, 40)),
+    _PLAIN,
+    _WIDE,
+)
 
 
 def main() -> None:
@@ -27,7 +41,8 @@ def main() -> None:
     parser.add_argument("data", type=Path, help="the folder that holds ct_btcv and the others")
     parser.add_argument("-o", "--output", type=Path, required=True, help="the model folder")
     parser.add_argument("--work", type=Path, default=Path("build/training"), help="checkpoints")
-    parser.add_argument("--name", default="kidney-unls-1")
+    parser.add_argument("--name", default="kidney-unls-2")
+    parser.add_argument("--start-from", type=Path, help="a model whose training to carry on")
     parser.add_argument("--architecture", choices=ARCHITECTURES, default="bcd_unet")
     parser.add_argument("--width", type=int, default=WIDTH)
     parser.add_argument("--steps", type=int, default=STEPS)
@@ -43,6 +58,12 @@ def main() -> None:
 
     keras.utils.set_random_seed(seed)
     network = ARCHITECTURES[arguments.architecture](arguments.width)
+    earlier_runs = []
+    if arguments.start_from:
+        network.load_weights(arguments.start_from / WEIGHTS)
+        earlier = json.loads((arguments.start_from / MANIFEST).read_bytes())
+        run = {"name": earlier["name"], "seed": earlier["seed"], **earlier["history"][-1]}
+        earlier_runs = [*earlier.get("earlier_runs", []), run]
     plan = Plan(
         optimizer=ConvolutionMuon(weight_decay=0.05, adam_weight_decay=0.0, global_clipnorm=2.0),
         rate=rise_and_fall(2e-3, arguments.steps, warm_up=100),
@@ -50,7 +71,7 @@ def main() -> None:
         steps=arguments.steps,
         epoch_steps=500,
     )
-    check = simulate_batch(held_out, 256, 96, np.random.default_rng([seed, 2]))
+    check = simulate_batch(held_out, 256, (96, 96), np.random.default_rng([seed, 2]))
     history = fit(network, plan, batch_for_step, check, arguments.work)
     solids = [shape.depth > 0 for shape in training.shapes[:PRIOR_SHAPES]]
     sections = [solid[:, solid.sum(axis=(0, 2)).argmax()] for solid in solids]  # largest coronal
@@ -60,7 +81,7 @@ def main() -> None:
         arguments.output,
         network,
         priors,
-        {"name": arguments.name, "seed": seed, "history": history},
+        {"name": arguments.name, "seed": seed, "earlier_runs": earlier_runs, "history": history},
     )
 
 

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
 from enum import IntEnum
+from functools import cached_property
 from itertools import product
 from pathlib import Path
 
 import numpy as np
+from nibabel.affines import apply_affine
 from scipy import ndimage
 from tqdm import tqdm
 
@@ -57,6 +59,17 @@ class Scan:
     def middle(self) -> Array:
         """The point between the kidneys."""
         return np.asarray(np.mean([kidney.centre for kidney in self.kidneys], axis=0))
+
+    @cached_property
+    def landmarks(self) -> Array:
+        """Points (n, 3) all over the scan: half in any tissue, the rest in bright parts and skin."""
+        sparse = self.image.values[::3, ::3, ::3]
+        tissue = sparse > sparse.mean()
+        skin = np.abs(ndimage.gaussian_filter(tissue * 1.0, 1.5) - 0.2) < 0.15
+        parts = (tissue, tissue, sparse >= np.percentile(sparse[tissue], 90), skin)
+        rng = np.random.default_rng(0)
+        index = np.concatenate([rng.choice(np.argwhere(part), 500) for part in parts])
+        return np.asarray(apply_affine(self.image.affine, 3 * index))
 
 
 @dataclass(frozen=True)
@@ -169,7 +182,9 @@ def _snap_to_edges(kidney: KidneyShape, image: Volume) -> KidneyShape:
     surface = replace(kidney, depth=1 - np.abs(kidney.depth)).inner_points()[::4]
     shifts = np.array(list(product(range(-4, 5), range(-4, 5, 2), range(-14, 15))))
     best = shifts[edges.at(surface + shifts[:, None]).mean(axis=1).argmax()]
-    return replace(kidney, origin=kidney.origin + best, centre=kidney.centre + best)
+    return replace(
+        kidney, origin=kidney.origin + best, centre=kidney.centre + best, hilum=kidney.hilum + best
+    )
 
 
 def load_shapes(path: Path, rng: np.random.Generator) -> list[KidneyShape]:

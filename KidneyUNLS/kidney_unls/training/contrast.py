@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -23,6 +23,15 @@ class Contrast:
     uptake: float  # how much the cortex has enhanced
     mottle: float  # the spleen's patchy early enhancement, relative to its signal
 
+    def with_function(self, share: float) -> Contrast:
+        """The same moment for a kidney that takes up only a `share` of the agent."""
+        unenhanced = np.array([1, 0.8, 0.45]) * max(self.cortex - self.uptake, 0.6)
+        now = np.array([self.cortex, self.medulla, self.urine])
+        cortex, medulla, urine = (unenhanced + share * (now - unenhanced)).tolist()
+        return replace(
+            self, cortex=cortex, medulla=medulla, urine=urine, uptake=share * self.uptake
+        )
+
     @classmethod
     def random(cls, rng: np.random.Generator) -> Contrast:
         between = rng.uniform
@@ -31,7 +40,7 @@ class Contrast:
         )
         dose = 0.0 if phase == "before" else np.exp(between(np.log(0.3), np.log(4.5)))
         early = phase == "arterial"
-        cortex = between(0.7, 1.45)
+        cortex = between(0.6, 1.45)
         medulla = cortex * between(0.55, 1.0) + dose * (
             between(0, 0.3) if early else between(0.5, 1.3)
         )

@@ -23,6 +23,7 @@ class KidneyShape:
 
     origin: Array
     centre: Array
+    hilum: Array  # where the pelvis leaves
     volume_ml: float
     leans_right: bool  # upper poles lean towards the spine, so this tells the sides apart
     depth: Array  # mm below the whole kidney's surface; negative outside
@@ -54,15 +55,18 @@ class KidneyShape:
         hollow = points[sinus & (depth > 2)]
         pelvis = hollow.mean(axis=0) if len(hollow) > 50 else centre + rng.normal(0, 3, 3)
         papillae = _papillae(points, depth, pelvis, rng)
+        outward = (pelvis - centre) / max(float(np.linalg.norm(pelvis - centre)), 1e-3)
+        hilum = pelvis + 24 * outward - (0, 0, 10)
         return cls(
             points[0, 0, 0].copy(),
             centre,
+            hilum,
             (depth > 0).sum() * VOXEL_MM**3 / 1000,
             bool(np.cov(points[depth > 0].T)[0, 2] > 0),
             depth,
             ndimage.gaussian_filter(sinus.astype(np.float32), 0.6),
             _pyramids(points, depth, papillae),
-            _ducts(points, centre, pelvis, papillae),
+            _ducts(points, pelvis, hilum, papillae),
             texture.astype(np.float32),
         )
 
@@ -107,13 +111,12 @@ def _pyramids(points: Array, depth: Array, papillae: Array) -> Array:
     return field
 
 
-def _ducts(points: Array, centre: Array, pelvis: Array, papillae: Array) -> Array:
-    outward = (pelvis - centre) / max(float(np.linalg.norm(pelvis - centre)), 1e-3)
-    ends = np.vstack([pelvis + 0.65 * (papillae - pelvis), pelvis + 24 * outward - (0, 0, 10)])
+def _ducts(points: Array, pelvis: Array, hilum: Array, papillae: Array) -> Array:
+    ends = np.vstack([pelvis + 0.65 * (papillae - pelvis), hilum])
     lines = np.linspace(pelvis, ends, 24).reshape(-1, 3)
     on_line = np.zeros(points.shape[:3], bool)
     index = np.rint((lines - points[0, 0, 0]) / VOXEL_MM).astype(int)
     on_line[tuple(np.clip(index, 0, np.array(on_line.shape) - 1).T)] = True
     calyces = ndimage.distance_transform_edt(~on_line, VOXEL_MM)
-    to_pelvis = np.linalg.norm(points - (pelvis + 5 * outward), axis=-1)
+    to_pelvis = np.linalg.norm(points - (0.8 * pelvis + 0.2 * hilum), axis=-1)
     return np.asarray(np.minimum(calyces, to_pelvis - 3), np.float32)
