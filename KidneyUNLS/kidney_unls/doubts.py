@@ -14,6 +14,7 @@ from .model import Model
 from .segmentation import Kidney
 from .tracking import move
 
+FUSED = "It touches another kidney or is fused with it. Check where they were divided."
 _WIDEST_MM = 135.0  # from right to left; one kidney, even lying across, is narrower
 _CURVE_FRAMES = 24
 _CONVINCING = 0.75

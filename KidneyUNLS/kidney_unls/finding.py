@@ -10,6 +10,7 @@ from scipy import ndimage
 
 from .arrays import Array, Box, Mask, bounding_box, reframe
 from .cross_check import holds_in_other_planes
+from .division import territories
 from .grid import WorkingGrid
 from .model import Model
 from .probability import KIDNEY, MIDLINE_ONWARD, TRANSPLANT, run_network
@@ -17,7 +18,7 @@ from .progress import Progress
 from .tracking import reach_mm
 
 _SCOUT_FRAMES = {2: 8, 3: 4}  # by the number of dimensions
-_SMALLEST = {2: 250, 3: 8000}  # mm2 and mm3; a newborn's kidney has about 12 mL
+_SMALLEST = {2: 250, 3: 8000}  # mm2 and mm3; a failed kidney can shrink to 10 mL
 _SEED_LEVEL = 0.3
 _MOST_CANDIDATES = 5
 
@@ -29,9 +30,10 @@ class Candidate:
     box: Box  # room for the kidney and its breathing
     reference: int  # the frame on which it is clearest
     shape: Array  # its probability on that frame, within the box
-    centre: Array  # RAS millimetres
+    centre: Array  # RAS
     transplant: float  # the network's probabilities
     midline_onward: float
+    territory: Mask | None = None  # within the box, if it was divided from another kidney
 
 
 def find_candidates(
@@ -46,7 +48,11 @@ def find_candidates(
     maps = outputs[..., KIDNEY]
     clearer_half = np.sort(maps, axis=0)[len(maps) // 2 :].mean(axis=0)
     whole = tuple(slice(0, size) for size in grid.shape)
-    described = (_describe(seed, outputs, scouts, grid) for seed in _seeds(clearer_half, grid))
+    described = (
+        _describe(part, territory, outputs, scouts, grid)
+        for seed in _seeds(clearer_half, grid)
+        for part, territory in _divided(seed, outputs, grid)
+    )
     confirmed = (
         one
         for one in described
@@ -99,15 +105,33 @@ def _seeds(mean: Array, grid: WorkingGrid) -> list[Mask]:
     return [seed for seed in seeds if size_of(seed, grid) >= 1]
 
 
-def _describe(seed: Mask, outputs: Array, scouts: Array, grid: WorkingGrid) -> Candidate:
+def _divided(seed: Mask, outputs: Array, grid: WorkingGrid) -> list[tuple[Mask, Mask | None]]:
+    """The seed as it is, or its two kidneys, each with its territory."""
+    own = outputs[:, seed]
+    opinions = np.average(own, axis=0, weights=own[..., [KIDNEY] * 3] + 1e-6)
+    halves = territories(seed, opinions[:, [TRANSPLANT, MIDLINE_ONWARD]], grid)
+    return [(seed & half, half) for half in halves] or [(seed, None)]
+
+
+def _describe(
+    seed: Mask, territory: Mask | None, outputs: Array, scouts: Array, grid: WorkingGrid
+) -> Candidate:
     box = bounding_box(seed, grid.voxels(reach_mm(grid) * 0.75))
     outputs, inside = outputs[:, *box], seed[box]
     maps = outputs[..., KIDNEY] * surroundings(inside, grid, 10)
+    if territory is not None:
+        maps *= (territory := territory[box])
     mean = maps.mean(axis=0)
     likeness = (maps * mean).sum(axis=(1, 2, 3)) / (maps + mean).sum(axis=(1, 2, 3))
     best = int(likeness.argmax())
     kind = np.average(outputs[:, inside].reshape(-1, 3), axis=0, weights=maps[:, inside].ravel())
     centre = grid.position(np.argwhere(seed).mean(axis=0))
     return Candidate(
-        box, int(scouts[best]), maps[best], centre, kind[TRANSPLANT], kind[MIDLINE_ONWARD]
+        box,
+        int(scouts[best]),
+        maps[best],
+        centre,
+        kind[TRANSPLANT],
+        kind[MIDLINE_ONWARD],
+        territory,
     )

@@ -107,6 +107,8 @@ def _learn(
 ) -> _Learnt | None:
     """Track a candidate and average its maps. None if nothing of a kidney's size is left."""
     maps = stored / np.float32(255)
+    if candidate.territory is not None:
+        maps *= candidate.territory
     motion, match = track(edges(images), candidate.reference, candidate.shape, grid)
     own = _own_shape(
         move(maps, -motion), move(seen[..., None, None], -motion), candidate.shape, grid
@@ -133,7 +135,7 @@ def _learn(
         prior=to_bytes(prior[None]),
         motion=motion,
         frame_doubts=doubts.about_frames(agreement, match),
-        outline_doubt=signs.outline_doubt,
+        outline_doubt=signs.outline_doubt if candidate.territory is None else doubts.FUSED,
     )
     return _Learnt(candidate, kidney, signs)
 
