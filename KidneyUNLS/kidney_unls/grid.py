@@ -1,7 +1,8 @@
 """The working grid: the series turned upright and resampled to the network's pixel size.
 
 Its axes are (slice, row, column) as a radiologist views them, however the file stores them, so
-every later step gives the same result for any axis order or flip.
+every later step gives the same result for any axis order or flip. A child is magnified to an adult's
+size, so `spacing` and `position`, and all lengths compared with them, are in an adult's millimetres.
 """
 
 from __future__ import annotations
@@ -25,9 +26,10 @@ _THINNEST_SLICE_MM = 3.0
 
 
 class WorkingGrid:
-    def __init__(self, affine: Array, shape: tuple[int, ...]) -> None:
-        """For frames of `shape` (k, j, i) under `affine` (i, j, k to RAS)."""
-        self.input_affine, self.input_shape = affine, tuple(shape)
+    def __init__(self, affine: Array, shape: tuple[int, ...], scale: float = 1.0) -> None:
+        """For frames (k, j, i) under `affine`, of a patient `scale` times an adult's size."""
+        self.input_affine, self.input_shape, self.scale = affine, tuple(shape), scale
+        affine = np.diag([1 / scale] * 3 + [1]) @ affine
         spacing = voxel_spacing(affine)
         steps = affine[:3, 2::-1].T  # in RAS, along k, j and i
         directions = steps / spacing[:, None]
@@ -41,17 +43,16 @@ class WorkingGrid:
         )
         self._signs = np.where((directions[self._order] * plane).sum(axis=1) < 0, -1, 1)
         self.upright_shape = sizes = np.array(shape)[self._order]
+        self.upright_spacing = spacing[self._order] * scale  # in real millimetres
 
-        self.upright_spacing = spacing[self._order]
-
-        extent = sizes * self.upright_spacing
+        extent = sizes * spacing[self._order]
         slices = min(sizes[0], max(round(extent[0] / _THINNEST_SLICE_MM), 1))
         in_plane = np.maximum(np.rint(extent[1:] / PIXEL_MM / SIZE_MULTIPLE), 1) * SIZE_MULTIPLE
         self.shape = (int(slices), int(in_plane[0]), int(in_plane[1]))
         self.spacing = extent / self.shape
         self.directions = directions[self._order] * self._signs[:, None]
         first = affine[:3, 3] + ((sizes - 1) * (self._signs < 0)) @ steps[self._order]
-        self._origin = first + (self.spacing - self.upright_spacing) / 2 @ self.directions
+        self._origin = first + (self.spacing - extent / sizes) / 2 @ self.directions
 
     @property
     def dimensions(self) -> int:
@@ -64,13 +65,14 @@ class WorkingGrid:
 
     @property
     def affine(self) -> Array:
-        """From (column, row, slice, 1) to RAS."""
+        """From (column, row, slice, 1) to RAS in real millimetres."""
         affine = np.eye(4)
         affine[:3] = np.vstack([(self.directions * self.spacing[:, None])[::-1], self._origin]).T
+        affine[:3] *= self.scale
         return affine
 
     def position(self, index: Array) -> Array:
-        """RAS millimetres of working indices (..., 3)."""
+        """RAS positions of working indices (..., 3)."""
         return np.asarray(self._origin + (index * self.spacing) @ self.directions)
 
     def voxels(self, length_mm: Array | float) -> Array:

@@ -23,7 +23,7 @@ def native_shifts(series: Series, result: Segmentation, kidney: Kidney, frame: i
         features = edges(working_frames(series, grid)[:, *kidney.box])
         clearest = int((maps * maps.mean(axis=0)).sum(axis=(1, 2, 3)).argmax())
         motion, _ = track(features, clearest, maps[clearest], grid)
-    return np.asarray((motion - motion[frame]) * grid.spacing / grid.upright_spacing)
+    return np.asarray((motion - motion[frame]) * grid.upright_shape / grid.shape)
 
 
 def align(frames: Array, shifts: Array) -> Array:

@@ -14,6 +14,7 @@ from .level_set import LevelSet
 from .model import load_model
 from .parallel import in_threads
 from .patient_prior import learn_kidneys
+from .patient_size import grid_for_patient
 from .per_frame import frame_by_frame
 from .probability import working_frames
 from .progress import Progress, silent, within
@@ -40,7 +41,7 @@ def examine(
     series.check_scale()
     progress("Preparing the images", 0)
     model = load_model(settings.model)
-    grid = WorkingGrid(series.affine, series.pixels.shape[1:])
+    grid = grid_for_patient(model, series)
     frames = working_frames(series, grid)
     if settings.method == "unls":
         kidneys, doubts = learn_kidneys(model, frames, grid, settings.beta, progress)
@@ -49,6 +50,7 @@ def examine(
     return Evidence(
         affine=series.affine,
         shape=series.pixels.shape,
+        scale=grid.scale,
         settings=settings,
         model_name=model.name,
         kidneys=tuple(kidneys),

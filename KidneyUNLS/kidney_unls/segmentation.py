@@ -93,6 +93,7 @@ class Evidence:
 
     affine: Array  # the series' own
     shape: tuple[int, ...]  # the series' own: (frame, k, j, i)
+    scale: float  # the patient's size, as a share of an adult's
     settings: Settings
     model_name: str
     kidneys: tuple[Kidney, ...]
@@ -101,7 +102,7 @@ class Evidence:
 
     @cached_property
     def grid(self) -> WorkingGrid:
-        return WorkingGrid(self.affine, self.shape[1:])
+        return WorkingGrid(self.affine, self.shape[1:], self.scale)
 
     def maps(self, frame: int) -> tuple[Array, Array]:
         """The probability and the shape prior of all kidneys on one frame, on the working grid."""
@@ -117,7 +118,7 @@ class Evidence:
 
     def motion_mm(self, kidney: Kidney) -> Array:
         """The kidney's displacement (frames, 3) from the first frame, in RAS millimetres."""
-        positions = self.grid.position(kidney.motion)
+        positions = self.grid.position(kidney.motion) * self.scale
         return np.asarray(positions - positions[0])
 
     @property

@@ -15,7 +15,7 @@ from .finding import Candidate
 from .grid import WorkingGrid
 from .labels import LEFT, RIGHT, TRANSPLANT
 
-_PAIR_MM = 35.0  # native kidneys are at least this far apart, a newborn's too
+_PAIR_MM = 35.0  # native kidneys are at least this far apart
 _KIDNEY_TO_MIDLINE_MM = 60.0
 _PELVIS_BELOW_MM = 100.0
 _WHOLE_BODY_MM = 220.0

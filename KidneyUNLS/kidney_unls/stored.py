@@ -39,6 +39,7 @@ def dump_evidence(evidence: Evidence) -> bytes:
         "format_version": FORMAT_VERSION,
         "affine": evidence.affine.tolist(),
         "shape": evidence.shape,
+        "scale": evidence.scale,
         "settings": asdict(evidence.settings),
         "model_name": evidence.model_name,
         "series_doubts": evidence.series_doubts,
@@ -75,6 +76,7 @@ def load_evidence(data: bytes) -> Evidence:
     return Evidence(
         affine=np.array(header["affine"]),
         shape=tuple(header["shape"]),
+        scale=header["scale"],
         settings=Settings(**header["settings"]),
         model_name=header["model_name"],
         kidneys=tuple(kidneys),

@@ -33,6 +33,19 @@ def resampled_slices(frame, matrix, offset, shape, order):
     )
 
 
+def thickened(series, reference, axis, times):
+    """Every `times` rows (axis 1) or columns (axis 2) become one thick slice."""
+
+    def change(frame, _, order):
+        blurred = ndimage.uniform_filter1d(frame, times, axis) if order else frame
+        return blurred.take(range(times // 2, frame.shape[axis], times), axis)
+
+    stretch = np.where(np.arange(4) == 2 - axis, times, 1)
+    return [
+        replace(one, affine=one.affine * stretch) for one in in_plane(series, reference, change)
+    ]
+
+
 def variants(series, reference):
     pixel, shape = series.spacing[1], np.array(series.pixels.shape[2:])
     for label in (1, 2):
@@ -71,12 +84,18 @@ def variants(series, reference):
             f"resampled to {target_mm} mm",
             *(replace(one, affine=one.affine * (ratio, ratio, 1, 1)) for one in pair),
         )
+    if series.pixels.shape[1] > 1:
+        for axis, plane in ((1, "axial"), (2, "sagittal")):
+            yield (
+                f"cut into {3 * pixel:.1f} mm {plane} slices",
+                *thickened(series, reference, axis, 3),
+            )
     yield (
         "intensities rescaled",
         replace(series, pixels=series.pixels * np.float32(0.013) + 5),
         reference,
     )
-    for scale in (0.7, 1.2):
+    for scale in (0.4, 0.7, 1.2):
         yield (
             f"body scaled by {scale}",
             *(

@@ -10,6 +10,7 @@ from scipy.spatial.transform import Rotation
 from kidney_unls import Series
 from kidney_unls.arrays import dice
 from kidney_unls.contour import contour_section, inside_contour
+from kidney_unls.division import territories
 from kidney_unls.grid import WorkingGrid
 from kidney_unls.model import load_model
 from kidney_unls.shape_prior import ShapePrior, label_probability
@@ -30,16 +31,18 @@ def oblique_series(seed):
     return Series(x[None], affine)
 
 
-def grid_of(series):
-    return WorkingGrid(series.affine, series.pixels.shape[1:])
+def grid_of(series, scale=1.0):
+    return WorkingGrid(series.affine, series.pixels.shape[1:], scale)
 
 
-@given(st.integers(0, 999))
-def test_working_voxels_lie_where_the_grid_says(seed):
+@given(st.integers(0, 999), st.sampled_from([1.0, 0.7, 0.5]))
+def test_working_voxels_lie_where_the_grid_says(seed, scale):
     series = oblique_series(seed)
-    grid = grid_of(series)
-    expected = grid.position(np.moveaxis(np.indices(grid.shape), 0, -1))[..., 0]
-    assert np.abs(grid.shrink(series.pixels[0]) - expected)[:, 2:-2, 2:-2].max() < 0.2
+    grid = grid_of(series, scale)
+    index = np.moveaxis(np.indices(grid.shape), 0, -1)
+    expected = grid.position(index)[..., 0] * scale
+    assert np.allclose(index[..., ::-1] @ grid.affine[0, :3] + grid.affine[0, 3], expected)
+    assert np.abs(grid.shrink(series.pixels[0]) - expected)[:, 3:-3, 3:-3].max() < 0.2
     assert np.median(np.abs(grid.to_input(expected) - series.pixels[0])) < 0.2
 
 
@@ -75,6 +78,27 @@ def test_tracking_follows_shifts_through_a_reversal_of_contrast(seed):
         edges(frames + rng.normal(0, 0.01, frames.shape)), 0, shape, grid_of(phantom().series)
     )
     assert np.abs(found - shifts).max() < 0.3
+
+
+def ellipse(centre, radii):
+    offsets = (np.moveaxis(np.indices((1, 96, 96)), 0, -1)[..., 1:] * 2.5 - centre) / radii
+    return np.linalg.norm(offsets, axis=-1) < 1
+
+
+@given(st.floats(45, 60), st.floats(-15, 15), st.floats(-10, 10))
+def test_touching_kidneys_are_divided_at_the_neck_and_one_kidney_never(length, aside, error):
+    grid = WorkingGrid(np.eye(4)[[0, 2, 1, 3]] * (-2.5, -2.5, 6, 1), (1, 96, 96))
+    native = ellipse((60, 120), (length, 26))
+    graft = ellipse((60 + length + 42, 120 + aside), (50, 28))
+
+    def divide(seed, border):
+        transplant = np.nonzero(seed)[1] * 2.5 > border + error
+        return territories(seed, np.column_stack([transplant, np.ones(seed.sum())]), grid)
+
+    below, above = divide(native | graft, 60 + length)
+    assert dice((native | graft) & above, native) > 0.95
+    assert dice((native | graft) & below, graft) > 0.95
+    assert divide(native, 60) == []
 
 
 def test_the_phantoms_breathing_is_measured_to_a_third_of_a_pixel():

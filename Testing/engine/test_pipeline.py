@@ -100,6 +100,34 @@ def test_stored_evidence_gives_the_same_labels():
     assert np.array_equal(kidney_unls.pipeline.settle(evidence).labels, segmented().labels)
 
 
+@pytest.mark.parametrize(("case", "every", "least"), [("pisa", 1, 0.95), ("volunteer3d", 6, 0.93)])
+def test_a_body_of_a_newborns_size(case, every, least):
+    series, reference = (
+        Series(one.pixels[::every], one.affine * (0.4, 0.4, 0.4, 1)) for one in real(case)
+    )
+    assert score(segment(series).labels, reference)["dice"] > least
+
+
+def test_a_childs_result_is_in_real_millimetres_and_can_be_stored_and_corrected():
+    adult = phantom()
+    series = replace(adult.series, affine=adult.series.affine * (0.5, 0.5, 0.5, 1))
+    result = segment(series)
+    evidence = load_evidence(dump_evidence(result.evidence))
+    assert evidence.scale < 0.7
+    assert np.array_equal(kidney_unls.pipeline.settle(evidence).labels, result.labels)
+    error = evidence.motion_mm(evidence.kidneys[0])[:, 2] + 0.5 * adult.shifts_mm
+    assert np.ptp(error) < 1
+    again = kidney_unls.correct(series, kidney_unls.remove_kidney(result, 1), 8, adult.labels[8])
+    assert agreement(again.labels, adult.labels) > 0.9
+
+
+def test_an_adult_in_a_tight_view_is_not_magnified():
+    series = phantom().series
+    result = segment(replace(series, pixels=series.pixels[..., 30:110, 15:70]))
+    assert result.labels.any()
+    assert result.evidence.scale == 1
+
+
 def test_what_may_hide_a_kidney_is_flagged():
     series, rng = phantom().series, np.random.default_rng(0)
     noisy = replace(series, pixels=np.abs(series.pixels + rng.normal(0, 400, series.pixels.shape)))
@@ -143,7 +171,7 @@ def test_thick_slices_in_other_planes(order, spacing):
     assert agreement(result.labels, truth.pixels) > 0.8
 
 
-def test_fused_kidneys_are_flagged():
+def test_fused_kidneys_that_could_not_be_divided_are_flagged():
     signs = Signs(
         consensus=0.95,
         agreement=1,

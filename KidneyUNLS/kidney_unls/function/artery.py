@@ -23,7 +23,7 @@ def find_artery(frames: Array, kidneys: Mask, phases: Phases, grid: WorkingGrid)
 
     `frames` and `kidneys` are upright, at the input's resolution.
     """
-    spacing = grid.upright_spacing
+    spacing = grid.upright_spacing / grid.scale
     centre = np.argwhere(kidneys).mean(axis=0)
     reach = np.ceil(np.abs(grid.directions) @ _SEARCH_MM / spacing)
     box = tuple(

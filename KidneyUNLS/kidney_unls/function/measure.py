@@ -78,7 +78,7 @@ def measure_function(
             before = aligned[phases.baseline].mean(axis=0)[whole]
             rise = aligned[phases.nephrographic].mean(axis=0)[whole] - before
             grid.upright(enhancement)[box][whole] = 100 * rise / max(float(np.median(before)), 1e-9)
-            own = compartments(aligned, whole, phases, grid.upright_spacing)
+            own = compartments(aligned, whole, phases, grid.upright_spacing / grid.scale)
         drawn = grid.upright(regions)[box]
         own[whole & (drawn == 0)] = 0
         redrawn = whole & (drawn > 0) & (drawn < ARTERY)

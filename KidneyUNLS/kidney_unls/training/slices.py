@@ -12,7 +12,9 @@ from ..arrays import Array, resize
 from ..errors import KidneyUNLSError, ReadError
 from ..grid import WorkingGrid
 from ..labels import LEFT, NOT_LABELLED, RIGHT, TRANSPLANT
+from ..model import load_model
 from ..normalise import normalise
+from ..patient_size import grid_for_patient
 from ..read import read_series
 from ..series import Series
 from .fit import Batch
@@ -36,7 +38,7 @@ class Slice:
 
 def labelled_slices(series: Series, reference: Series, most: int = _MOST_SLICES) -> list[Slice]:
     """The slices that the reference labels wholly."""
-    grid = WorkingGrid(series.affine, series.pixels.shape[1:])
+    grid = grid_for_patient(load_model(), series)
     images, labels = grid.upright(series.pixels), grid.upright(reference.pixels)
     labelled = np.argwhere(labels.max(axis=(2, 3)) != NOT_LABELLED)
     if not len(labelled):
