@@ -86,6 +86,7 @@ set(MODULE_PYTHON_SCRIPTS
   kidney_unls/shape_prior.py
   kidney_unls/sides.py
   kidney_unls/stored.py
+  kidney_unls/subtraction.py
   kidney_unls/tracking.py
   kidney_unls/training/__init__.py
   kidney_unls/training/__main__.py

@@ -10,6 +10,7 @@ from .grid import WorkingGrid
 _SURE = 0.8
 _LEAST_SHARE = 0.1
 _APART_MM = 55.0  # the centres of one kidney's halves lie closer
+_ABREAST_MM = 35.0
 _ROUNDS = 4
 
 
@@ -20,27 +21,35 @@ def territories(seed: Mask, opinions: Array, grid: WorkingGrid) -> list[Mask]:
     """
     points = np.argwhere(seed) * grid.spacing
     transplant, midline_onward = opinions.T
-    for opinion in (transplant, np.where(transplant < 0.5, midline_onward, 0.5)):
-        halves = [opinion > _SURE, opinion < 1 - _SURE]
-        if min(half.mean() for half in halves) < _LEAST_SHARE:
-            continue
-        if (
-            np.linalg.norm(points[halves[0]].mean(axis=0) - points[halves[1]].mean(axis=0))
-            < _APART_MM
-        ):
-            continue
-        # The opinions are coarse. Two ellipsoids fitted to the halves meet at the neck.
-        everywhere = np.moveaxis(np.indices(seed.shape), 0, -1) * grid.spacing
-        for _ in range(_ROUNDS):
-            first = _remoteness(everywhere, points[halves[0]]) < _remoteness(
-                everywhere, points[halves[1]]
-            )
-            halves = [first[seed], ~first[seed]]
-            if min(half.mean() for half in halves) < _LEAST_SHARE:
-                break
-        else:
-            return [first, ~first]
+    graft, native = transplant > _SURE, transplant < 1 - _SURE
+    if _both_count(graft, native) and np.linalg.norm(_offset(points, graft, native)) > _APART_MM:
+        return _at_the_neck(seed, points, [graft, native], grid)
+    # Each half of a horseshoe has the midline on the side of the other.
+    before, beyond = native & (midline_onward > _SURE), native & (midline_onward < 1 - _SURE)
+    if _both_count(before, beyond) and _offset(points, before, beyond)[2] > _ABREAST_MM:
+        midline = (np.percentile(points[before, 2], 95) + np.percentile(points[beyond, 2], 5)) / 2
+        first = np.broadcast_to(np.arange(seed.shape[2]) * grid.spacing[2] < midline, seed.shape)
+        return [first, ~first]
     return []
+
+
+def _both_count(*halves: Mask) -> bool:
+    return all(half.mean() > _LEAST_SHARE for half in halves)
+
+
+def _offset(points: Array, first: Mask, second: Mask) -> Array:
+    return np.asarray(points[second].mean(axis=0) - points[first].mean(axis=0))
+
+
+def _at_the_neck(seed: Mask, points: Array, halves: list[Mask], grid: WorkingGrid) -> list[Mask]:
+    """The opinions are coarse, but two ellipsoids fitted to the halves meet at the neck."""
+    everywhere = np.moveaxis(np.indices(seed.shape), 0, -1) * grid.spacing
+    for _ in range(_ROUNDS):
+        first = np.less(*(_remoteness(everywhere, points[half]) for half in halves))
+        halves = [first[seed], ~first[seed]]
+        if not _both_count(*halves):
+            return []
+    return [first, ~first]
 
 
 def _remoteness(places: Array, cloud: Array) -> Array:

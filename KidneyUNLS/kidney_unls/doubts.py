@@ -14,6 +14,7 @@ from .model import Model
 from .segmentation import Kidney
 from .tracking import move
 
+UNSURE = "The network is unsure of this kidney throughout. Check its outline."
 FUSED = "It touches another kidney or is fused with it. Check where they were divided."
 _WIDEST_MM = 135.0  # from right to left; one kidney, even lying across, is narrower
 _CURVE_FRAMES = 24
@@ -52,13 +53,17 @@ class Signs:
         return self.score > 0.62
 
     @property
+    def needs_subtraction(self) -> bool:
+        return (self.enhancement or 0) > 0.35 and 0.4 < self.consensus < _CONVINCING
+
+    @property
     def outline_doubt(self) -> str | None:
         if self.width_mm > _WIDEST_MM:
             return "This is too wide for one kidney. The kidneys may be fused: divide them."
         if self.likeness < 0.8:
             return "This shape is unusual for a kidney. Check its outline."
         if self.consensus < _SURE[self.dimensions] or self.agreement < 0.9:
-            return "The network is unsure of this kidney throughout. Check its outline."
+            return UNSURE
         return None
 
 

@@ -20,8 +20,8 @@ from .series import voxel_spacing
 CORONAL = np.array([[0, 1, 0], [0, 0, -1], [-1, 0, 0]])
 AXIAL = np.array([[0, 0, 1], [0, -1, 0], [-1, 0, 0]])
 SAGITTAL = np.array([[1, 0, 0], [0, 0, -1], [0, -1, 0]])
-_COARSEST_PIXEL_MM = 3.2  # beyond this, or on a narrower slab, only the acquired plane is sharp
-_NARROWEST_VIEW_MM = 120
+_COARSEST_PIXEL_MM = 4.5  # beyond this only the acquired plane is sharp
+_NARROWEST_VIEW_MM = 120  # a narrower view shows too little around the kidney
 _THINNEST_SLICE_MM = 3.0
 
 
@@ -118,6 +118,10 @@ def _slice_axis(directions: Array, spacing: Array, shape: Array) -> int:
     coronal = int(np.abs(directions @ CORONAL[0]).argmax())
     in_plane = np.arange(3) != coronal
     extent = shape * spacing
-    if extent[in_plane].min() < min(_NARROWEST_VIEW_MM, extent[coronal]):
+    if extent[in_plane].min() < min(
+        _NARROWEST_VIEW_MM, extent[coronal] / 2
+    ):  # another plane's slab
         return int(extent.argmin())
-    return coronal if spacing[in_plane].max() <= _COARSEST_PIXEL_MM else int(spacing.argmax())
+    if extent[coronal] < _NARROWEST_VIEW_MM or spacing[in_plane].max() <= _COARSEST_PIXEL_MM:
+        return coronal
+    return int(spacing.argmax())

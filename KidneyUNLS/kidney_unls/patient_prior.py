@@ -18,6 +18,7 @@ from .probability import KIDNEY, network_view, run_network
 from .progress import Progress, within
 from .segmentation import Kidney, to_bytes
 from .sides import Side, assign_sides
+from .subtraction import look_again
 from .tracking import edges, move, track
 
 _LOOKS_PER_SLICE = 16  # in a volume, each slice is shown to the network on about this many frames
@@ -53,7 +54,12 @@ def learn_kidneys(
 
     def learn(candidate: Candidate) -> _Learnt | None:
         box = (slice(None), *candidate.box)
-        return _learn(candidate, frames[box], probability[box], seen[box[:2]], model, grid, beta)
+        images, maps, looked = frames[box], probability[box], seen[box[:2]]
+        first = _learn(candidate, images, maps, looked, model, grid, beta)
+        if first is None or not first.signs.needs_subtraction:
+            return first
+        maps = look_again(model, frames, grid, first.kidney, maps, looked)
+        return _learn(candidate, images, maps, looked, model, grid, beta, subtracted=True)
 
     progress("Tracking breathing", 0.8)
     learnt = [one for one in in_threads(learn, candidates) if one is not None]
@@ -104,6 +110,8 @@ def _learn(
     model: Model,
     grid: WorkingGrid,
     beta: float,
+    *,
+    subtracted: bool = False,
 ) -> _Learnt | None:
     """Track a candidate and average its maps. None if nothing of a kidney's size is left."""
     maps = stored / np.float32(255)
@@ -128,6 +136,7 @@ def _learn(
 
     prior = (looks * shape + beta) / (looks + 2 * beta)  # eq. 9, over this patient's frames
     signs = doubts.read_signs(shape, consensus, agreement, images, motion, model, grid)
+    doubt = doubts.UNSURE if subtracted else signs.outline_doubt
     kidney = Kidney(
         label=0,
         box=candidate.box,
@@ -135,7 +144,7 @@ def _learn(
         prior=to_bytes(prior[None]),
         motion=motion,
         frame_doubts=doubts.about_frames(agreement, match),
-        outline_doubt=signs.outline_doubt if candidate.territory is None else doubts.FUSED,
+        outline_doubt=doubt if candidate.territory is None else doubts.FUSED,
     )
     return _Learnt(candidate, kidney, signs)
 

@@ -95,6 +95,12 @@ def kidneys_of(kind, body, anatomy, rng):
     return placed, placed[1].centre if kind == "sagittal" else middle
 
 
+def by_side(labels):
+    """Fused kidneys belong to the side of the midline, which is the image's middle, that they lie on."""
+    width = labels.shape[-1]
+    return ((labels > 0) * np.where(np.arange(width) < width / 2, 1, 2)).astype(np.uint8)
+
+
 def simulate(kind, anatomy, seed):
     """A breathing single-slice series, and its true labels."""
     rng = np.random.default_rng([KINDS.index(kind), seed])
@@ -149,7 +155,7 @@ def simulate(kind, anatomy, seed):
         )
     affine = np.eye(4)
     affine[:3, :3] = np.column_stack([across * PIXEL_MM, down * PIXEL_MM, normal * 6])
-    return Series(images, affine), labels
+    return Series(images, affine), by_side(labels) if kind == "horseshoe" else labels
 
 
 def graft_series():
@@ -209,6 +215,7 @@ def simulate_volume(kind, anatomy, seed):
         )
     affine = np.eye(4)
     affine[:3, :3] = steps[::-1].T
+    labels = by_side(labels) if kind == "horseshoe" else labels
     return Series(np.array(frames), affine), np.stack([labels] * len(frames))
 
 

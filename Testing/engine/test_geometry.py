@@ -56,6 +56,24 @@ def test_the_working_grid_ignores_how_the_axes_are_stored(seed, order, flipped):
     )
 
 
+@pytest.mark.parametrize(
+    ("voxel_mm", "extent_mm", "normal"),
+    [
+        ((1.5, 1.5, 3), (380, 300, 200), "A"),
+        ((1.5, 1.5, 7), (380, 300, 210), "S"),
+        ((1.5, 1.5, 3), (380, 300, 45), "S"),
+        ((4, 1.5, 1.5), (80, 300, 300), "R"),
+        ((2, 3, 7), (280, 78, 280), "A"),
+        ((2, 3, 2), (60, 78, 130), "A"),
+    ],
+    ids=["thin axial", "thick axial", "axial slab", "sagittal slab", "shallow", "tightly cropped"],
+)
+def test_the_plane_that_the_network_is_shown(voxel_mm, extent_mm, normal):
+    shape = np.rint(np.divide(extent_mm, voxel_mm)).astype(int)[::-1]
+    grid = WorkingGrid(np.diag([*voxel_mm, 1.0]), tuple(shape))
+    assert "RAS"[np.abs(grid.directions[0]).argmax()] == normal
+
+
 @given(st.integers(0, 999), st.floats(8, 18))
 def test_a_contour_encloses_its_area_on_any_grid(seed, radius):
     series = oblique_series(seed)
