@@ -50,7 +50,8 @@ class Signs:
 
     @property
     def is_kidney(self) -> bool:
-        return self.score > 0.62
+        still = self.enhancement is not None and self.enhancement < 0.15  # as most false finds are
+        return self.score > 0.62 and not (still and self.consensus < _CONVINCING)
 
     @property
     def needs_subtraction(self) -> bool:
@@ -90,16 +91,19 @@ def read_signs(
     )
 
 
-def is_convincing(signs: Signs, *, as_transplant: bool, others: list[Signs]) -> bool:
+def is_convincing(signs: Signs, transplant: float | None, others: list[Signs]) -> bool:
     """A volume shows so much that something in it often resembles a kidney.
 
     So there, a find must be a surer one, and a transplant must look like one: an adult's
-    kidney, and not much smaller than any other.
+    kidney, and not much smaller than any other. `transplant` is the network's probability of that,
+    or None if the find would be labelled native.
     """
     if signs.dimensions == 2:
-        return not (as_transplant and others) or signs.score > _CONVINCING
-    if not as_transplant:
+        return transplant is None or not others or signs.score > _CONVINCING
+    if transplant is None:
         return signs.score > _CONVINCING - 0.05 * bool(others)
+    if len(others) == 2 and transplant < _CONVINCING:  # most patients have no third kidney
+        return False
     smallest = max([_SMALLEST_GRAFT, *(0.5 * other.size for other in others)])
     return signs.score > _CONVINCING and signs.size > smallest
 

@@ -78,8 +78,9 @@ def _choose(
             continue
         trial, _ = assign_sides([other.candidate for other in (*kept, one)], body, grid)
         others = [other.signs for other in kept]
+        transplant = one.candidate.transplant if trial[-1].label == TRANSPLANT else None
         if all(side.label for side in trial) and doubts.is_convincing(
-            one.signs, as_transplant=trial[-1].label == TRANSPLANT, others=others
+            one.signs, transplant, others
         ):
             kept, sides = [*kept, one], trial
     kidneys = [
@@ -156,13 +157,13 @@ def _own_shape(
     # Clear frames are those on which the network is sure, and agrees with the other sure ones.
     seed = seed * (seed > 0.5 * seed.max())
     sureness = (aligned * seed).sum(axis=(1, 2, 3)) / ((looked * seed).sum(axis=(1, 2, 3)) + 1e-6)
-    shape = _average(aligned, looked, sureness**2)
+    shape = _without_sheets(_average(aligned, looked, sureness**2), grid)
     body = strongest_part(shape * seed, shape > 0.5 * min(np.average(shape, weights=seed) + 0.2, 1))
     if size_of(body, grid) < 1:
         return None
     aligned = aligned * (near := surroundings(body, grid, _GIVE_MM))
     clarity = (sureness * _agreement(aligned, looked, shape * near) ** 2) ** 2
-    shape = _average(aligned, looked, clarity)
+    shape = _without_sheets(_average(aligned, looked, clarity), grid)
     consensus = (shape + _average(aligned, looked, np.ones(len(aligned))))[body].mean() / 2
 
     # The outline lies at half the kidney's own level, so that doubt does not shrink it.
@@ -174,6 +175,14 @@ def _own_shape(
     shape *= np.maximum(surroundings(body, grid, 2), shape < 0.3)
     shape[ndimage.binary_fill_holes(body, _IN_PLANE) & ~body] = 1
     return shape, float(consensus), float(clarity.sum() / clarity.max())
+
+
+def _without_sheets(shape: Array, grid: WorkingGrid) -> Array:
+    """Drop what one slice shows far from anything on the two beside it. The outer slices stay."""
+    beside = shape.copy()
+    beside[1:-1] = np.maximum(shape[:-2], shape[2:])
+    reach = grid.voxels(_GIVE_MM + grid.spacing[0] / 2) * (0, 1, 1)
+    return np.minimum(shape, ndimage.maximum_filter(beside, 2 * reach + 1))
 
 
 def _average(aligned: Array, looked: Array, weights: Array) -> Array:

@@ -193,5 +193,4 @@ def test_nothing_in_the_pelvis_is_taken_for_a_kidney(subject):
     assert [kidney.label for kidney in result.evidence.kidneys] == [1, 2]
     below = np.nonzero(result.labels)[1].min() - 3
     pelvis = segment(replace(ct, pixels=ct.pixels[:, :below]))
-    # In subject 26 one small find remains, and must be flagged.
-    assert pelvis.evidence.doubtful_frames if subject == "26" else not pelvis.labels.any()
+    assert not pelvis.labels.any()

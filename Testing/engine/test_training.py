@@ -8,9 +8,11 @@ import numpy as np
 import onnxruntime
 import pytest
 
+from benchmarks.simulated import simulate, simulate_volume
 from kidney_unls import Settings, segment
 from kidney_unls.cases import write_case
 from kidney_unls.model import BUNDLED, load_model
+from kidney_unls.training import __main__ as bundled_training
 from kidney_unls.training import site
 from kidney_unls.training.anatomy import Anatomy, load_body, load_shapes
 from kidney_unls.training.export import export_onnx
@@ -23,6 +25,15 @@ from support import agreement, data, phantom, real, score
 
 RNG = np.random.default_rng(0)
 IMAGES = RNG.random((2, 24, 32, 1), np.float32)
+
+
+@pytest.fixture(scope="module")
+def anatomy():
+    """A body and a kidney that were held out of training."""
+    rng = np.random.default_rng(0)
+    body = load_body(data("train/ct_btcv/12"), rng)
+    shapes = load_shapes(data("train/shapes_kits19/case_00000.nii.gz"), rng)
+    return Anatomy([body], [body.scan], shapes + body.scan.kidneys)
 
 
 @pytest.fixture(scope="module")
@@ -107,15 +118,37 @@ def test_the_papers_rate_is_cut_by_a_tenth_after_ten_epochs_without_gain():
     assert rates == pytest.approx([1, 0.9, 0.9, 0.81])
 
 
-def test_the_simulator_is_seeded_and_labels_what_it_paints():
-    body = load_body(data("train/ct_btcv/00"), RNG)
-    anatomy = Anatomy(
-        [body], [body.scan], load_shapes(data("train/shapes_kits19/case_00000.nii.gz"), RNG)
+def test_the_simulator_is_seeded_and_labels_what_it_paints(anatomy):
+    images, labels = simulate_batch(anatomy, 24, (96, 96), np.random.default_rng(1))
+    assert np.array_equal(
+        images, simulate_batch(anatomy, 24, (96, 96), np.random.default_rng(1))[0]
     )
-    images, labels = simulate_batch(anatomy, 24, 96, np.random.default_rng(1))
-    assert np.array_equal(images, simulate_batch(anatomy, 24, 96, np.random.default_rng(1))[0])
     assert labels[..., 1].any()
     assert agreement(load_model().predict(images[..., 0])[..., 0] > 0.5, labels[..., 0] > 0.5) > 0.8
+
+
+@pytest.mark.parametrize("kind", ["transplant", "polycystic", "barely enhancing", "arm in view"])
+def test_unusual_patients_are_segmented(anatomy, kind):
+    series, truth = simulate(kind, anatomy, 100)
+    assert agreement(segment(series).labels, truth) > 0.85
+
+
+def test_a_horseshoe_is_divided_and_flagged(anatomy):
+    series, truth = simulate_volume("horseshoe", anatomy, 100)
+    result = segment(series)
+    assert agreement(result.labels, truth) > 0.8
+    assert all("fused" in kidney.outline_doubt for kidney in result.evidence.kidneys)
+
+
+def test_training_carries_on_from_a_model_and_records_it(anatomy, tmp_path, monkeypatch):
+    monkeypatch.setattr(bundled_training, "load_anatomy", lambda *_: (anatomy, anatomy))
+    folders = ["-o", tmp_path / "model", "--work", tmp_path / "work", "--start-from", BUNDLED]
+    monkeypatch.setattr(sys, "argv", ["train", "data", "--steps", "1", *map(str, folders)])
+    bundled_training.main()
+    made = json.loads((tmp_path / "model" / "model.json").read_text())
+    assert made["earlier_runs"][-1]["name"] == load_model().name
+    result = segment(phantom().series, Settings(model=str(tmp_path / "model")))
+    assert agreement(result.labels, phantom().labels) > 0.9
 
 
 @pytest.mark.parametrize("style", ["paper", "scanner"])
