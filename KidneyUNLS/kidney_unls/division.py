@@ -27,7 +27,9 @@ def territories(seed: Mask, opinions: Array, grid: WorkingGrid) -> list[Mask]:
     # Each half of a horseshoe has the midline on the side of the other.
     before, beyond = native & (midline_onward > _SURE), native & (midline_onward < 1 - _SURE)
     if _both_count(before, beyond) and _offset(points, before, beyond)[2] > _ABREAST_MM:
-        midline = (np.percentile(points[before, 2], 95) + np.percentile(points[beyond, 2], 5)) / 2
+        midline = np.percentile(
+            points[:, 2], (2, 98)
+        ).mean()  # the opinions are too coarse for this
         first = np.broadcast_to(np.arange(seed.shape[2]) * grid.spacing[2] < midline, seed.shape)
         return [first, ~first]
     return []

@@ -91,21 +91,20 @@ def read_signs(
     )
 
 
-def is_convincing(signs: Signs, transplant: float | None, others: list[Signs]) -> bool:
+def is_convincing(signs: Signs, transplant: float | None, others: int) -> bool:
     """A volume shows so much that something in it often resembles a kidney.
 
-    So there, a find must be a surer one, and a transplant must look like one: an adult's
-    kidney, and not much smaller than any other. `transplant` is the network's probability of that,
-    or None if the find would be labelled native.
+    So there, a find must be a surer one, and a transplant must be of a donor's size.
+    `transplant` is the network's probability of that, or None if the find would be labelled native.
+    `others` counts the kidneys already kept.
     """
     if signs.dimensions == 2:
         return transplant is None or not others or signs.score > _CONVINCING
     if transplant is None:
         return signs.score > _CONVINCING - 0.05 * bool(others)
-    if len(others) == 2 and transplant < _CONVINCING:  # most patients have no third kidney
+    if others == 2 and transplant < _CONVINCING:  # most patients have no third kidney
         return False
-    smallest = max([_SMALLEST_GRAFT, *(0.5 * other.size for other in others)])
-    return signs.score > _CONVINCING and signs.size > smallest
+    return signs.score > _CONVINCING and signs.size > _SMALLEST_GRAFT
 
 
 def about_frames(agreement: Array, match: Array) -> dict[int, str]:

@@ -77,10 +77,9 @@ def _choose(
         if not one.signs.is_kidney:
             continue
         trial, _ = assign_sides([other.candidate for other in (*kept, one)], body, grid)
-        others = [other.signs for other in kept]
         transplant = one.candidate.transplant if trial[-1].label == TRANSPLANT else None
         if all(side.label for side in trial) and doubts.is_convincing(
-            one.signs, transplant, others
+            one.signs, transplant, len(kept)
         ):
             kept, sides = [*kept, one], trial
     kidneys = [
