@@ -1,5 +1,6 @@
 """Accuracy on simulated DCE series, made on anatomy that was held out of training."""
 
+import sys
 from collections import defaultdict
 from dataclasses import replace
 from functools import partial
@@ -242,13 +243,14 @@ def tally(counts, series, truth):
     counts["flagged"].append(flagged)
 
 
-def main():
+def main(first_seed=0):
+    seeds = range(first_seed, first_seed + SEEDS)
     _, held_out = load_anatomy(DATA / "train", 0)
     columns = ("kidneys", "missed", "false", "wrong label", "wrong, unflagged", "flagged")
     print("| Series | Dice | " + " | ".join(map(str.capitalize, columns)) + " |")
-    sets = {kind: map(partial(simulate, kind, held_out), range(SEEDS)) for kind in KINDS}
+    sets = {kind: map(partial(simulate, kind, held_out), seeds) for kind in KINDS}
     for kind in VOLUMES:
-        sets[f"volume: {kind}"] = map(partial(simulate_volume, kind, held_out), range(SEEDS))
+        sets[f"volume: {kind}"] = map(partial(simulate_volume, kind, held_out), seeds)
     sets["on graft_ct"] = graft_series()
     for kind, cases in sets.items():
         counts = defaultdict(list)
@@ -262,4 +264,4 @@ def main():
 
 
 if __name__ == "__main__":
-    main()
+    main(*map(int, sys.argv[1:]))

@@ -7,7 +7,10 @@ import kidney_unls
 from kidney_unls import Series, Settings, segment
 from kidney_unls.arrays import dice
 from kidney_unls.doubts import Signs
+from kidney_unls.model import load_model
+from kidney_unls.probability import working_frames
 from kidney_unls.stored import dump_evidence, load_evidence
+from kidney_unls.subtraction import look_again
 from support import agreement, circle, data, phantom, real, reordered, score, segmented, series_path
 
 
@@ -128,6 +131,15 @@ def test_an_adult_in_a_tight_view_is_not_magnified():
     assert result.evidence.scale == 1
 
 
+def test_subtraction_shows_a_kidney_on_enhanced_frames_only():
+    evidence = segmented().evidence
+    kidney, frames = evidence.kidneys[0], working_frames(phantom().series, evidence.grid)
+    blank, seen = np.zeros_like(kidney.probability), np.ones(frames.shape[:2], bool)
+    maps = look_again(load_model(), frames, evidence.grid, kidney, blank, seen)
+    assert not maps[0].any()
+    assert dice(maps[-1] > 127, kidney.probability[-1] > 127) > 0.85
+
+
 def test_what_may_hide_a_kidney_is_flagged():
     series, rng = phantom().series, np.random.default_rng(0)
     noisy = replace(series, pixels=np.abs(series.pixels + rng.normal(0, 400, series.pixels.shape)))
@@ -161,9 +173,10 @@ def test_thick_slices_in_other_planes(order, spacing):
         slice(None, None, spacing[0]),
         slice(None, None, spacing[2]),
     )
+    deeper = ((0, 0), (9, 9), (0, 0), (0, 0))  # or it would be shown as coronal slices
     affine = volume.series.affine * (spacing[2], spacing[0], 1, 1)
     series, truth = (
-        reordered(Series(one[thinned], affine), order, (0, 0, 0))
+        reordered(Series(np.pad(one[thinned], deeper), affine), order, (0, 0, 0))
         for one in (volume.series.pixels, volume.labels)
     )
     result = segment(series)

@@ -33,7 +33,7 @@ _CARD, _CURVES = "MODEL_CARD.md", "loss.svg"
 _FILES = [model.NETWORK, model.WEIGHTS, model.PRIOR, _CARD, _CURVES, model.MANIFEST]
 _BATCH = 8
 _FINE_TUNING_EPOCH_STEPS = 30
-_KEPT_OF_BUNDLED = 0.5  # averaging the tuned weights with the old keeps what the old ones knew
+_KEPT_OF_BUNDLED = 0.6  # averaging the tuned weights with the old keeps what the old ones knew
 
 
 @dataclass(frozen=True, kw_only=True)
