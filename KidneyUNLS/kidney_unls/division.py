@@ -27,9 +27,8 @@ def territories(seed: Mask, opinions: Array, grid: WorkingGrid) -> list[Mask]:
     # Each half of a horseshoe has the midline on the side of the other.
     before, beyond = native & (midline_onward > _SURE), native & (midline_onward < 1 - _SURE)
     if _both_count(before, beyond) and _offset(points, before, beyond)[2] > _ABREAST_MM:
-        midline = np.percentile(
-            points[:, 2], (2, 98)
-        ).mean()  # the opinions are too coarse for this
+        # The opinions are too coarse to place the midline.
+        midline = np.percentile(points[:, 2], (2, 98)).mean()
         first = np.broadcast_to(np.arange(seed.shape[2]) * grid.spacing[2] < midline, seed.shape)
         return [first, ~first]
     return []

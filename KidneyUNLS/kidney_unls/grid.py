@@ -118,10 +118,8 @@ def _slice_axis(directions: Array, spacing: Array, shape: Array) -> int:
     coronal = int(np.abs(directions @ CORONAL[0]).argmax())
     in_plane = np.arange(3) != coronal
     extent = shape * spacing
-    if extent[in_plane].min() < min(
-        _NARROWEST_VIEW_MM, extent[coronal] / 2
-    ):  # another plane's slab
-        return int(extent.argmin())
+    if extent[in_plane].min() < min(_NARROWEST_VIEW_MM, extent[coronal] / 2):
+        return int(extent.argmin())  # a slab in another plane
     if extent[coronal] < _NARROWEST_VIEW_MM or spacing[in_plane].max() <= _COARSEST_PIXEL_MM:
         return coronal
     return int(spacing.argmax())
