@@ -32,21 +32,47 @@ set(MODULE_PYTHON_SCRIPTS
   KidneyUNLSLib/__init__.py
   kidney_unls/__init__.py
   kidney_unls/__main__.py
-  kidney_unls/arrays.py
-  kidney_unls/baselines.py
-  kidney_unls/batch.py
-  kidney_unls/cases.py
   kidney_unls/cli/__init__.py
-  kidney_unls/cli/arguments.py
-  kidney_unls/cli/commands.py
-  kidney_unls/comparison.py
-  kidney_unls/contour.py
-  kidney_unls/correction.py
-  kidney_unls/cross_check.py
-  kidney_unls/division.py
-  kidney_unls/doubts.py
-  kidney_unls/errors.py
-  kidney_unls/finding.py
+  kidney_unls/cli/batch.py
+  kidney_unls/cli/compare.py
+  kidney_unls/cli/demo.py
+  kidney_unls/cli/evaluate.py
+  kidney_unls/cli/function.py
+  kidney_unls/cli/options.py
+  kidney_unls/cli/output.py
+  kidney_unls/cli/parser.py
+  kidney_unls/cli/report.py
+  kidney_unls/cli/segment.py
+  kidney_unls/cli/train.py
+  kidney_unls/cohort/__init__.py
+  kidney_unls/cohort/batch.py
+  kidney_unls/core/__init__.py
+  kidney_unls/core/arrays.py
+  kidney_unls/core/errors.py
+  kidney_unls/core/grid.py
+  kidney_unls/core/labels.py
+  kidney_unls/core/parallel.py
+  kidney_unls/core/progress.py
+  kidney_unls/core/segmentation.py
+  kidney_unls/core/series.py
+  kidney_unls/detection/__init__.py
+  kidney_unls/detection/assignment.py
+  kidney_unls/detection/candidates.py
+  kidney_unls/detection/cross_check.py
+  kidney_unls/detection/division.py
+  kidney_unls/detection/doubts.py
+  kidney_unls/detection/patient_size.py
+  kidney_unls/detection/subtraction.py
+  kidney_unls/editing/__init__.py
+  kidney_unls/editing/contour.py
+  kidney_unls/editing/correction.py
+  kidney_unls/editing/missed_kidney.py
+  kidney_unls/evaluation/__init__.py
+  kidney_unls/evaluation/baselines.py
+  kidney_unls/evaluation/cases.py
+  kidney_unls/evaluation/comparison.py
+  kidney_unls/evaluation/phantom.py
+  kidney_unls/evaluation/scoring.py
   kidney_unls/function/__init__.py
   kidney_unls/function/analysis.py
   kidney_unls/function/artery.py
@@ -57,37 +83,39 @@ set(MODULE_PYTHON_SCRIPTS
   kidney_unls/function/renogram.py
   kidney_unls/function/split.py
   kidney_unls/function/wording.py
-  kidney_unls/grid.py
-  kidney_unls/jobs.py
-  kidney_unls/labels.py
+  kidney_unls/io/__init__.py
+  kidney_unls/io/dicom/__init__.py
+  kidney_unls/io/dicom/assembly.py
+  kidney_unls/io/dicom/images.py
+  kidney_unls/io/dicom/order.py
+  kidney_unls/io/dicom/seg.py
+  kidney_unls/io/evidence.py
+  kidney_unls/io/frame_labels.py
+  kidney_unls/io/labelmaps.py
+  kidney_unls/io/reading.py
+  kidney_unls/io/results.py
+  kidney_unls/io/stack.py
+  kidney_unls/io/staging.py
+  kidney_unls/io/summary.py
+  kidney_unls/io/volume_files.py
+  kidney_unls/io/volumes.py
   kidney_unls/level_set.py
-  kidney_unls/missed_kidney.py
-  kidney_unls/model.py
-  kidney_unls/motion.py
-  kidney_unls/normalise.py
-  kidney_unls/parallel.py
-  kidney_unls/patient_prior.py
-  kidney_unls/patient_size.py
-  kidney_unls/per_frame.py
-  kidney_unls/phantom.py
+  kidney_unls/motion/__init__.py
+  kidney_unls/motion/compensation.py
+  kidney_unls/motion/tracking.py
+  kidney_unls/network/__init__.py
+  kidney_unls/network/inference.py
+  kidney_unls/network/model.py
+  kidney_unls/network/preprocessing.py
   kidney_unls/pipeline.py
-  kidney_unls/probability.py
-  kidney_unls/progress.py
-  kidney_unls/read/__init__.py
-  kidney_unls/read/dicom.py
-  kidney_unls/read/dicom_images.py
-  kidney_unls/read/dicom_order.py
-  kidney_unls/read/frame_labels.py
-  kidney_unls/read/stack.py
-  kidney_unls/read/volume_files.py
-  kidney_unls/scoring.py
-  kidney_unls/segmentation.py
-  kidney_unls/series.py
-  kidney_unls/shape_prior.py
-  kidney_unls/sides.py
-  kidney_unls/stored.py
-  kidney_unls/subtraction.py
-  kidney_unls/tracking.py
+  kidney_unls/prior/__init__.py
+  kidney_unls/prior/patient.py
+  kidney_unls/prior/per_frame.py
+  kidney_unls/prior/population.py
+  kidney_unls/report/__init__.py
+  kidney_unls/report/html.py
+  kidney_unls/report/picture.py
+  kidney_unls/report/report.py
   kidney_unls/training/__init__.py
   kidney_unls/training/__main__.py
   kidney_unls/training/anatomy.py
@@ -104,17 +132,10 @@ set(MODULE_PYTHON_SCRIPTS
   kidney_unls/training/site.py
   kidney_unls/training/slices.py
   kidney_unls/training/volume.py
-  kidney_unls/worker.py
-  kidney_unls/write/__init__.py
-  kidney_unls/write/dicom_seg.py
-  kidney_unls/write/html.py
-  kidney_unls/write/labelmaps.py
-  kidney_unls/write/picture.py
-  kidney_unls/write/report.py
-  kidney_unls/write/results.py
-  kidney_unls/write/staging.py
-  kidney_unls/write/summary.py
-  kidney_unls/write/volumes.py
+  kidney_unls/worker/__init__.py
+  kidney_unls/worker/__main__.py
+  kidney_unls/worker/jobs.py
+  kidney_unls/worker/process.py
   )
 
 set(MODULE_PYTHON_RESOURCES

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import kidney_unls
-from kidney_unls.arrays import dice
+from kidney_unls.core.arrays import dice
 
 ROOT = Path(__file__).resolve().parents[1]
 DATA = ROOT.parent / "shared" / "data"

@@ -11,9 +11,10 @@ from functools import partial
 
 import pytest
 
-from kidney_unls import Settings, jobs
-from kidney_unls.worker import Decoder, encode
-from kidney_unls.write.volumes import write_nifti
+from kidney_unls import Settings
+from kidney_unls.io.volumes import write_nifti
+from kidney_unls.worker import jobs
+from kidney_unls.worker.process import Decoder, encode
 from support import ROOT, data, phantom
 
 MODULE = ROOT / "KidneyUNLS"

@@ -8,8 +8,8 @@ import numpy as np
 import vtk
 from vtk.util import numpy_support
 
-from kidney_unls.arrays import Array, Mask
-from kidney_unls.errors import KidneyUNLSError
+from kidney_unls.core.arrays import Array, Mask
+from kidney_unls.core.errors import KidneyUNLSError
 
 from .Browsing import proxyOf
 from .Nodes import Node, referenced, setVoxels

@@ -7,11 +7,11 @@ from pathlib import Path
 
 import slicer
 
-from kidney_unls import jobs
-from kidney_unls.cases import write_case
-from kidney_unls.labels import COLOURS, NAMES
-from kidney_unls.series import Series
-from kidney_unls.write.labelmaps import write_labelmaps
+from kidney_unls.core.labels import COLOURS, NAMES
+from kidney_unls.core.series import Series
+from kidney_unls.evaluation.cases import write_case
+from kidney_unls.io.labelmaps import write_labelmaps
+from kidney_unls.worker import jobs
 
 from . import Browsing, SceneSeries
 from .Nodes import Node, fillVolume, requirePresent

@@ -9,13 +9,13 @@ import numpy as np
 import vtk
 from vtk.util import numpy_support
 
-from kidney_unls.arrays import Array
-from kidney_unls.errors import KidneyUNLSError
+from kidney_unls.core.arrays import Array
+from kidney_unls.core.errors import KidneyUNLSError
+from kidney_unls.core.labels import COLOURS, KEYS, NOT_LABELLED
 from kidney_unls.function.curves import Curves
 from kidney_unls.function.measure import Function
 from kidney_unls.function.regions import ARTERY, REGION_KEYS, REGION_NAMES
 from kidney_unls.function.wording import as_text, rows_of, split_text
-from kidney_unls.labels import COLOURS, KEYS, NOT_LABELLED
 
 from .Browsing import proxyOf
 from .Nodes import Node, fillVolume, referenced, removeNode, storeBytes, storedBytes

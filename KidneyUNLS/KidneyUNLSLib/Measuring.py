@@ -9,14 +9,14 @@ from pathlib import Path
 import numpy as np
 import slicer
 
-from kidney_unls import jobs
-from kidney_unls.arrays import Array
-from kidney_unls.contour import contour_section
-from kidney_unls.errors import KidneyUNLSError
+from kidney_unls.core.arrays import Array
+from kidney_unls.core.errors import KidneyUNLSError
+from kidney_unls.core.labels import NOT_LABELLED
+from kidney_unls.core.segmentation import Segmentation
+from kidney_unls.editing.contour import contour_section
 from kidney_unls.function.regions import ARTERY
-from kidney_unls.labels import NOT_LABELLED
-from kidney_unls.segmentation import Segmentation
-from kidney_unls.write.results import write_results
+from kidney_unls.io.results import write_results
+from kidney_unls.worker import jobs
 
 from . import Contours, SceneSeries, Views
 from .Browsing import frameOf

@@ -10,8 +10,8 @@ import slicer
 import vtk
 from vtk.util import numpy_support
 
-from kidney_unls.arrays import Array
-from kidney_unls.errors import KidneyUNLSError
+from kidney_unls.core.arrays import Array
+from kidney_unls.core.errors import KidneyUNLSError
 
 Node = Any
 

@@ -10,7 +10,7 @@ from collections.abc import Callable, Generator
 from functools import wraps
 from typing import Any, Protocol
 
-from kidney_unls.progress import Progress, silent
+from kidney_unls.core.progress import Progress, silent
 
 
 class Job:

@@ -10,10 +10,10 @@ import numpy as np
 import slicer
 
 from kidney_unls import __version__
-from kidney_unls.arrays import Array
-from kidney_unls.errors import KidneyUNLSError
-from kidney_unls.segmentation import Evidence, Segmentation
-from kidney_unls.stored import load_evidence
+from kidney_unls.core.arrays import Array
+from kidney_unls.core.errors import KidneyUNLSError
+from kidney_unls.core.segmentation import Evidence, Segmentation
+from kidney_unls.io.evidence import load_evidence
 
 from . import Browsing
 from .Nodes import Node, removeNode, requirePresent, storeBytes, storedBytes

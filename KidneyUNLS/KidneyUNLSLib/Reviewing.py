@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterable
 from functools import partial
 
-from kidney_unls import correction, jobs
-from kidney_unls.errors import KidneyUNLSError
-from kidney_unls.labels import COLOURS
-from kidney_unls.series import Series
+from kidney_unls.core.errors import KidneyUNLSError
+from kidney_unls.core.labels import COLOURS
+from kidney_unls.core.series import Series
+from kidney_unls.editing import correction
+from kidney_unls.worker import jobs
 
 from . import Browsing, Contours, SceneSeries, Views
 from .FunctionNodes import FunctionNodes

@@ -9,12 +9,13 @@ from functools import partial
 import numpy as np
 import slicer
 
-from kidney_unls import jobs
-from kidney_unls.arrays import Array
-from kidney_unls.errors import KidneyUNLSError
-from kidney_unls.read import frame_labels, read_series
-from kidney_unls.read.stack import resolve_third_axis
-from kidney_unls.series import GIVEN_BY_USER, Series, check_size
+from kidney_unls.core.arrays import Array
+from kidney_unls.core.errors import KidneyUNLSError
+from kidney_unls.core.series import GIVEN_BY_USER, Series, check_size
+from kidney_unls.io import frame_labels
+from kidney_unls.io.reading import read_series
+from kidney_unls.io.stack import resolve_third_axis
+from kidney_unls.worker import jobs
 
 from .Browsing import browserOf, proxyOf, sequenceBehind
 from .Nodes import Node, fillVolume, readMatrix, voxelsOf

@@ -9,13 +9,13 @@ from pathlib import Path
 
 import numpy as np
 
-from kidney_unls import jobs
-from kidney_unls.arrays import Box, Mask
-from kidney_unls.errors import KidneyUNLSError
-from kidney_unls.phantom import simulate_series
-from kidney_unls.read import read_series
-from kidney_unls.segmentation import Evidence, Segmentation
-from kidney_unls.series import user_times
+from kidney_unls.core.arrays import Box, Mask
+from kidney_unls.core.errors import KidneyUNLSError
+from kidney_unls.core.segmentation import Evidence, Segmentation
+from kidney_unls.core.series import user_times
+from kidney_unls.evaluation.phantom import simulate_series
+from kidney_unls.io.reading import read_series
+from kidney_unls.worker import jobs
 
 from . import Browsing, Contours, SceneSeries, Views
 from .FunctionNodes import COMPARTMENTS, FunctionNodes

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 import slicer
 
-from kidney_unls.arrays import Array, bounding_box
-from kidney_unls.errors import KidneyUNLSError
-from kidney_unls.labels import COLOURS, KEYS, NAMES, terminology
+from kidney_unls.core.arrays import Array, bounding_box
+from kidney_unls.core.errors import KidneyUNLSError
+from kidney_unls.core.labels import COLOURS, KEYS, NAMES, terminology
 
 from .Nodes import readMatrix, setVoxels, toMatrix, voxelsOf
 

@@ -7,9 +7,9 @@ from dataclasses import asdict
 
 import slicer
 
-from kidney_unls.errors import KidneyUNLSError
-from kidney_unls.segmentation import Evidence, Settings
-from kidney_unls.stored import load_evidence
+from kidney_unls.core.errors import KidneyUNLSError
+from kidney_unls.core.segmentation import Evidence, Settings
+from kidney_unls.io.evidence import load_evidence
 
 from .Nodes import Node, removeNode, storeBytes, storedBytes
 from .Operations import InProcessRunner, Runner

@@ -5,8 +5,8 @@ from __future__ import annotations
 import numpy as np
 import slicer
 
-from kidney_unls.arrays import Array
-from kidney_unls.grid import WorkingGrid
+from kidney_unls.core.arrays import Array
+from kidney_unls.core.grid import WorkingGrid
 
 from . import Browsing
 from .Contours import voxelAt

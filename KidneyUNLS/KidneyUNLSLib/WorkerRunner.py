@@ -13,9 +13,9 @@ from typing import Any
 
 import qt
 
-from kidney_unls.errors import KidneyUNLSError
-from kidney_unls.progress import Progress
-from kidney_unls.worker import Decoder, encode
+from kidney_unls.core.errors import KidneyUNLSError
+from kidney_unls.core.progress import Progress
+from kidney_unls.worker.process import Decoder, encode
 
 from .Operations import Steps
 

@@ -9,20 +9,20 @@ __version__ = "0.1.0"
 
 # Names are imported on first use, so that the command and Slicer start quickly.
 _MODULES = {
-    "errors": ("KidneyUNLSError", "ReadError"),
-    "series": ("Series",),
-    "read": ("read_series",),
-    "segmentation": ("Segmentation", "Settings"),
+    "core.errors": ("KidneyUNLSError", "ReadError"),
+    "core.series": ("Series",),
+    "io.reading": ("read_series",),
+    "core.segmentation": ("Segmentation", "Settings"),
     "pipeline": ("segment", "evolve"),
-    "contour": ("inside_contour",),
-    "correction": ("correct", "correct_outline", "relabel", "remove_kidney"),
-    "scoring": ("evaluate",),
-    "phantom": ("simulate_series",),
+    "editing.contour": ("inside_contour",),
+    "editing.correction": ("correct", "correct_outline", "relabel", "remove_kidney"),
+    "evaluation.scoring": ("evaluate",),
+    "evaluation.phantom": ("simulate_series",),
     "function.measure": ("measure_function",),
     "function.analysis": ("analyse_curves",),
     "function.curves": ("read_curves",),
-    "write.results": ("write_results",),
-    "write.labelmaps": ("write_labelmaps",),
+    "io.results": ("write_results",),
+    "io.labelmaps": ("write_labelmaps",),
 }
 __all__ = [name for names in _MODULES.values() for name in names]
 

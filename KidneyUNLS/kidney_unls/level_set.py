@@ -21,8 +21,8 @@ from typing import Any
 import numpy as np
 from scipy import ndimage
 
-from .arrays import Array
-from .errors import KidneyUNLSError
+from .core.arrays import Array
+from .core.errors import KidneyUNLSError
 
 _BAND_SHARE = 0.8  # |phi| stays below this share of epsilon
 _TOLERANCE = 0.02

@@ -7,19 +7,19 @@ from math import prod
 
 import numpy as np
 
-from .arrays import Array, Box, Mask, bounding_box, nested
-from .doubts import about_images
-from .grid import WorkingGrid
+from .core.arrays import Array, Box, Mask, bounding_box, nested
+from .core.grid import WorkingGrid
+from .core.parallel import in_threads
+from .core.progress import Progress, silent, within
+from .core.segmentation import Evidence, Kidney, Segmentation, Settings
+from .core.series import Series
+from .detection.doubts import about_images
+from .detection.patient_size import grid_for_patient
 from .level_set import LevelSet
-from .model import load_model
-from .parallel import in_threads
-from .patient_prior import learn_kidneys
-from .patient_size import grid_for_patient
-from .per_frame import frame_by_frame
-from .probability import working_frames
-from .progress import Progress, silent, within
-from .segmentation import Evidence, Kidney, Segmentation, Settings
-from .series import Series
+from .network.inference import working_frames
+from .network.model import load_model
+from .prior.patient import learn_kidneys
+from .prior.per_frame import frame_by_frame
 
 _CHUNK_VOXELS = 100_000  # frames are solved side by side, as many as stay in the cache
 _SOLVER_MARGIN_MM = 7.5

@@ -8,7 +8,7 @@ from scipy import ndimage
 
 from kidney_unls import Series, segment
 from kidney_unls.cli import main as command
-from kidney_unls.scoring import score_frames
+from kidney_unls.evaluation.scoring import score_frames
 from support import DATA, real, score
 
 CASES = ("pisa", "volunteer3d")

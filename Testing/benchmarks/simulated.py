@@ -9,9 +9,9 @@ import numpy as np
 from scipy import ndimage
 
 from kidney_unls import Series, segment
-from kidney_unls.arrays import dice
-from kidney_unls.grid import AXIAL, CORONAL, SAGITTAL
-from kidney_unls.normalise import PIXEL_MM
+from kidney_unls.core.arrays import dice
+from kidney_unls.core.grid import AXIAL, CORONAL, SAGITTAL
+from kidney_unls.network.preprocessing import PIXEL_MM
 from kidney_unls.training.anatomy import Tissue, load_anatomy
 from kidney_unls.training.contrast import Contrast
 from kidney_unls.training.kidney_painting import paint_kidney

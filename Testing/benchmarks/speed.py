@@ -18,12 +18,12 @@ import SimpleITK as sitk
 from skimage.segmentation import chan_vese
 
 import kidney_unls
-from kidney_unls import tracking
+from kidney_unls.core.parallel import in_threads
+from kidney_unls.io.volumes import write_nifti
 from kidney_unls.level_set import LevelSet
-from kidney_unls.model import load_model
-from kidney_unls.parallel import in_threads
-from kidney_unls.probability import working_frames
-from kidney_unls.write.volumes import write_nifti
+from kidney_unls.motion import tracking
+from kidney_unls.network.inference import working_frames
+from kidney_unls.network.model import load_model
 from support import circle
 
 WORK = Path(tempfile.mkdtemp())

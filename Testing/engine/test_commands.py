@@ -13,9 +13,9 @@ import pydicom
 import pytest
 
 from kidney_unls import read_series, write_results
-from kidney_unls.arrays import dice
-from kidney_unls.model import BUNDLED
-from kidney_unls.write.volumes import write_nifti
+from kidney_unls.core.arrays import dice
+from kidney_unls.io.volumes import write_nifti
+from kidney_unls.network.model import BUNDLED
 from support import data, phantom, segmented, series_path
 
 
@@ -129,7 +129,7 @@ def test_a_full_disk_leaves_the_earlier_results_whole(command, study, tmp_path, 
     def fail(*_):
         raise OSError(errno.ENOSPC, "No space left on device")
 
-    monkeypatch.setattr("kidney_unls.write.results.outlines_picture", fail)
+    monkeypatch.setattr("kidney_unls.io.results.outlines_picture", fail)
     for target in (out, tmp_path / "new"):
         status, _, error = command("segment", study, "-o", target, "--overwrite")
         assert (status, "no space left" in error) == (1, True)
@@ -139,7 +139,7 @@ def test_a_full_disk_leaves_the_earlier_results_whole(command, study, tmp_path, 
 
 def test_a_kill_leaves_no_results_and_the_next_run_tidies(command, study, tmp_path):
     script = (
-        "import os, kidney_unls.write.results as r; r.to_json = lambda _: os._exit(9);"
+        "import os, kidney_unls.io.results as r; r.to_json = lambda _: os._exit(9);"
         "from kidney_unls.cli import main; main()"
     )
     killed = subprocess.run(
@@ -178,7 +178,7 @@ def test_dicom_seg_reads_back_onto_its_source_images(command, tmp_path):
 
 
 def test_dicom_seg_refers_to_the_frames_of_an_enhanced_file(tmp_path):
-    from kidney_unls.write.dicom_seg import write_dicom_seg
+    from kidney_unls.io.dicom.seg import write_dicom_seg
 
     series = read_series(data("formats/philips_enhanced"))
     labels = np.zeros(series.pixels.shape, np.uint8)

@@ -4,8 +4,8 @@ from scipy import ndimage
 
 import kidney_unls
 from kidney_unls import KidneyUNLSError, correct, relabel, remove_kidney
-from kidney_unls.arrays import dice
-from kidney_unls.stored import dump_evidence, load_evidence
+from kidney_unls.core.arrays import dice
+from kidney_unls.io.evidence import dump_evidence, load_evidence
 from support import agreement, circle, phantom, segmented
 
 VOLUME = {"slices": 21, "size": 96}

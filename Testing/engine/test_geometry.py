@@ -8,13 +8,13 @@ from scipy import ndimage
 from scipy.spatial.transform import Rotation
 
 from kidney_unls import Series
-from kidney_unls.arrays import dice
-from kidney_unls.contour import contour_section, inside_contour
-from kidney_unls.division import territories
-from kidney_unls.grid import WorkingGrid
-from kidney_unls.model import load_model
-from kidney_unls.shape_prior import ShapePrior, label_probability
-from kidney_unls.tracking import edges, move, track
+from kidney_unls.core.arrays import dice
+from kidney_unls.core.grid import WorkingGrid
+from kidney_unls.detection.division import territories
+from kidney_unls.editing.contour import contour_section, inside_contour
+from kidney_unls.motion.tracking import edges, move, track
+from kidney_unls.network.model import load_model
+from kidney_unls.prior.population import ShapePrior, label_probability
 from support import circle, phantom, reordered, segmented
 
 orders, flips = st.permutations(range(3)), st.tuples(*[st.booleans()] * 3)

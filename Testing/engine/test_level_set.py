@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import ndimage
 
-from kidney_unls.arrays import dice
-from kidney_unls.errors import KidneyUNLSError
+from kidney_unls.core.arrays import dice
+from kidney_unls.core.errors import KidneyUNLSError
 from kidney_unls.level_set import LevelSet, LevelSetParameters, data_force, dirac, energy, heaviside
 
 PAPER = LevelSetParameters()

@@ -5,12 +5,12 @@ import pytest
 
 import kidney_unls
 from kidney_unls import Series, Settings, segment
-from kidney_unls.arrays import dice
-from kidney_unls.doubts import Signs
-from kidney_unls.model import load_model
-from kidney_unls.probability import working_frames
-from kidney_unls.stored import dump_evidence, load_evidence
-from kidney_unls.subtraction import look_again
+from kidney_unls.core.arrays import dice
+from kidney_unls.detection.doubts import Signs
+from kidney_unls.detection.subtraction import look_again
+from kidney_unls.io.evidence import dump_evidence, load_evidence
+from kidney_unls.network.inference import working_frames
+from kidney_unls.network.model import load_model
 from support import agreement, circle, data, phantom, real, reordered, score, segmented, series_path
 
 

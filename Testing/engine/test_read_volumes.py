@@ -10,8 +10,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from kidney_unls import ReadError, Series, read_series, write_labelmaps
-from kidney_unls.read.frame_labels import from_multivolume
-from kidney_unls.write.volumes import write_nifti, write_nrrd
+from kidney_unls.io.frame_labels import from_multivolume
+from kidney_unls.io.volumes import write_nifti, write_nrrd
 from support import data, phantom, real, reordered
 
 AFFINE = np.array([[-1.6, 1.8, 0, 9], [1.2, 2.4, 0, -4], [0, 0, 5, 70], [0, 0, 0, 1]])

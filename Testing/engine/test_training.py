@@ -10,8 +10,9 @@ import pytest
 
 from benchmarks.simulated import simulate, simulate_volume
 from kidney_unls import Settings, segment
-from kidney_unls.cases import write_case
-from kidney_unls.model import BUNDLED, load_model
+from kidney_unls.evaluation.cases import write_case
+from kidney_unls.io.volumes import write_nifti
+from kidney_unls.network.model import BUNDLED, load_model
 from kidney_unls.training import __main__ as bundled_training
 from kidney_unls.training import site
 from kidney_unls.training.anatomy import Anatomy, load_body, load_shapes
@@ -20,7 +21,6 @@ from kidney_unls.training.fit import Plan, cut_on_plateau, fit
 from kidney_unls.training.networks import ARCHITECTURES, BidirectionalConvLSTM, bcd_unet, unet
 from kidney_unls.training.simulator import simulate_batch
 from kidney_unls.training.slices import ct_slices, draw_batch, labelled_slices
-from kidney_unls.write.volumes import write_nifti
 from support import agreement, data, phantom, real, score
 
 RNG = np.random.default_rng(0)

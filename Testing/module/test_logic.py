@@ -10,7 +10,7 @@ from vtk.util import numpy_support
 import kidney_unls
 from host.scene import Application
 from kidney_unls import KidneyUNLSError, Settings, read_series
-from kidney_unls.arrays import dice
+from kidney_unls.core.arrays import dice
 from KidneyUNLSLib import Browsing, KidneyUNLSLogic, SceneSeries
 from KidneyUNLSLib.FunctionNodes import CHART, COMPARTMENTS, CURVES
 from KidneyUNLSLib.Nodes import fillVolume, toMatrix, voxelsOf

@@ -8,8 +8,8 @@ import pytest
 
 from host.user import User, pythonqt
 from kidney_unls import read_series
-from kidney_unls.arrays import dice
-from kidney_unls.write.volumes import write_nifti
+from kidney_unls.core.arrays import dice
+from kidney_unls.io.volumes import write_nifti
 from KidneyUNLSLib import Dependencies, SceneSeries
 from KidneyUNLSLib.Nodes import voxelsOf
 from support import agreement, phantom, real, score, series_path

@@ -10,8 +10,8 @@ import qt
 import slicer
 import vtk
 
-from kidney_unls.errors import KidneyUNLSError
-from kidney_unls.write.staging import AlreadyExistsError
+from kidney_unls.core.errors import KidneyUNLSError
+from kidney_unls.io.staging import AlreadyExistsError
 
 from .. import Browsing, Contours, Dependencies
 from ..Logic import KidneyUNLSLogic

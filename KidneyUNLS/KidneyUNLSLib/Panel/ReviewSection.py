@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 
 import slicer
 
-from kidney_unls.labels import KEYS, NAMES
-from kidney_unls.segmentation import Evidence
+from kidney_unls.core.labels import KEYS, NAMES
+from kidney_unls.core.segmentation import Evidence
 
 from .. import Browsing, SceneSeries, Views
 from ..Nodes import removeNode

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING
 
 import slicer
 
-from kidney_unls.errors import KidneyUNLSError
-from kidney_unls.labels import METHODS
-from kidney_unls.segmentation import Settings
+from kidney_unls.core.errors import KidneyUNLSError
+from kidney_unls.core.labels import METHODS
+from kidney_unls.core.segmentation import Settings
 
 from .. import Contours, Views
 from ..Segmenting import OVERLAYS

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import qt
 import slicer
 
-from kidney_unls.errors import KidneyUNLSError, ReadError
+from kidney_unls.core.errors import KidneyUNLSError, ReadError
 
 from .. import SceneSeries
 from ..Nodes import Node

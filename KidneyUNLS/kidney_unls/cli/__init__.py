@@ -8,8 +8,8 @@ import sys
 from collections.abc import Sequence
 from typing import NoReturn
 
-from ..errors import KidneyUNLSError
-from .arguments import build_parser
+from ..core.errors import KidneyUNLSError
+from .parser import build_parser
 
 
 def run() -> NoReturn:
@@ -31,10 +31,8 @@ def run() -> NoReturn:
 def main(arguments: Sequence[str] | None = None) -> int:
     """Returns the exit status: 0 done, 1 failed, 2 wrong usage, 130 interrupted."""
     options = build_parser().parse_args(arguments)
-    from . import commands  # after parsing, so that --help does not wait for NumPy
-
     try:
-        return getattr(commands, options.command)(options) or 0
+        return options.run(options) or 0
     except KidneyUNLSError as error:
         print(error, file=sys.stderr)
     except MemoryError:

@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Array
-from ..errors import KidneyUNLSError
-from ..labels import KEYS
+from ..core.arrays import Array
+from ..core.errors import KidneyUNLSError
+from ..core.labels import KEYS
 from .curves import Curves
 from .kinetics import (
     Patlak,

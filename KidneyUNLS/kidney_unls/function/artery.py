@@ -5,8 +5,8 @@ from __future__ import annotations
 import numpy as np
 from scipy import ndimage
 
-from ..arrays import Array, Mask, bounding_box
-from ..grid import WorkingGrid
+from ..core.arrays import Array, Mask, bounding_box
+from ..core.grid import WorkingGrid
 from .regions import Phases
 
 _SEARCH_MM = (

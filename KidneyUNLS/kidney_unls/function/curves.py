@@ -10,9 +10,9 @@ from pathlib import Path
 
 import numpy as np
 
-from ..arrays import Array
-from ..errors import KidneyUNLSError, reading
-from ..labels import KEYS
+from ..core.arrays import Array
+from ..core.errors import KidneyUNLSError, reading
+from ..core.labels import KEYS
 
 COMPARTMENTS = ("cortex", "medulla", "collecting")
 COLUMNS = (

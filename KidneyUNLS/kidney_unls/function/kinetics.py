@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..arrays import Array
+from ..core.arrays import Array
 
 _SIGNIFICANT = 6.0  # times the noise
 _FEW_FRAMES = 8

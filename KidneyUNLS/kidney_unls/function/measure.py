@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Array, Box, Mask, bounding_box, nested
-from ..errors import KidneyUNLSError
-from ..grid import WorkingGrid
-from ..labels import KEYS, NOT_LABELLED, TRANSPLANT
-from ..motion import align, native_shifts
-from ..segmentation import Segmentation
-from ..series import Series
+from ..core.arrays import Array, Box, Mask, bounding_box, nested
+from ..core.errors import KidneyUNLSError
+from ..core.grid import WorkingGrid
+from ..core.labels import KEYS, NOT_LABELLED, TRANSPLANT
+from ..core.segmentation import Segmentation
+from ..core.series import Series
+from ..motion.compensation import align, native_shifts
 from .analysis import Acquisition, analyse_curves
 from .artery import find_artery
 from .curves import Curves

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import ndimage
 
-from ..arrays import Array, Mask
-from ..labels import KEYS, NAMES
+from ..core.arrays import Array, Mask
+from ..core.labels import KEYS, NAMES
 from .curves import COMPARTMENTS
 from .kinetics import first_pass_frame
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Array
+from ..core.arrays import Array
 from .curves import Curves
 from .kinetics import arrival_frame, baseline_of, integral, noise_of
 

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.special import ndtr, ndtri
 
-from ..arrays import Array
+from ..core.arrays import Array
 from .kinetics import Patlak
 
 # Before the curves are seen: a millilitre of one kidney usually takes up between half and twice

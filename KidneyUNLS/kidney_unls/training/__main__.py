@@ -9,8 +9,8 @@ from pathlib import Path
 import keras
 import numpy as np
 
-from ..model import MANIFEST, WEIGHTS
-from ..shape_prior import ShapePrior
+from ..network.model import MANIFEST, WEIGHTS
+from ..prior.population import ShapePrior
 from .anatomy import load_anatomy
 from .export import write_model
 from .fit import Batch, ConvolutionMuon, Plan, fit, rise_and_fall

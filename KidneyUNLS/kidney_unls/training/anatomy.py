@@ -13,7 +13,7 @@ from nibabel.affines import apply_affine
 from scipy import ndimage
 from tqdm import tqdm
 
-from ..arrays import Array, bounding_box
+from ..core.arrays import Array, bounding_box
 from .kidney_shape import KidneyShape
 from .volume import Volume
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..arrays import Array
+from ..core.arrays import Array
 from .anatomy import Tissue
 
 

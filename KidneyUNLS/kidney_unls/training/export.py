@@ -11,8 +11,8 @@ import onnx
 import tensorflow as tf
 import tf2onnx
 
-from .. import model
-from ..shape_prior import ShapePrior
+from ..network import model
+from ..prior.population import ShapePrior
 
 
 def write_model(

@@ -13,9 +13,9 @@ import numpy as np
 from keras import ops
 from tqdm import tqdm
 
-from ..arrays import Array, dice
-from ..errors import KidneyUNLSError
-from ..write.staging import write_text
+from ..core.arrays import Array, dice
+from ..core.errors import KidneyUNLSError
+from ..io.staging import write_text
 from .networks import Tensor
 
 Batch = tuple[Array, Array]

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from ..arrays import Array, Mask
-from ..normalise import PIXEL_MM
+from ..core.arrays import Array, Mask
+from ..network.preprocessing import PIXEL_MM
 from .painting import Canvas, step
 from .placement import PlacedKidney
 

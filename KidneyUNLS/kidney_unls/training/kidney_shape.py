@@ -8,7 +8,7 @@ import numpy as np
 from scipy import ndimage
 from scipy.spatial import KDTree
 
-from ..arrays import Array, Mask
+from ..core.arrays import Array, Mask
 from .volume import Volume
 
 VOXEL_MM = 2.0

@@ -6,8 +6,8 @@ from types import EllipsisType
 
 import numpy as np
 
-from ..arrays import Array, Mask, blur, resize
-from ..normalise import PIXEL_MM
+from ..core.arrays import Array, Mask, blur, resize
+from ..network.preprocessing import PIXEL_MM
 from .anatomy import CT_FAT, CT_MUSCLE, Body, Tissue
 from .contrast import Contrast
 

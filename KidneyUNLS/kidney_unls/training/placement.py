@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from ..arrays import Array
+from ..core.arrays import Array
 from .anatomy import Anatomy, Body
 from .kidney_shape import KidneyShape
 

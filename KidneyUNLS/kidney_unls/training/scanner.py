@@ -5,8 +5,8 @@ from __future__ import annotations
 import numpy as np
 from scipy import fft
 
-from ..arrays import Array
-from ..normalise import PIXEL_MM
+from ..core.arrays import Array
+from ..network.preprocessing import PIXEL_MM
 from .painting import smooth_noise
 
 

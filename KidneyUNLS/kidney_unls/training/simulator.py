@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import numpy as np
 
-from ..arrays import Array
-from ..grid import AXIAL, CORONAL, SAGITTAL
-from ..normalise import PIXEL_MM, normalise
+from ..core.arrays import Array
+from ..core.grid import AXIAL, CORONAL, SAGITTAL
+from ..network.preprocessing import PIXEL_MM, normalise
 from .anatomy import Anatomy, Body, Scan
 from .contrast import Contrast
 from .kidney_painting import paint_kidney

@@ -13,17 +13,18 @@ import keras
 import numpy as np
 from scipy import ndimage
 
-from .. import __version__, model
-from ..arrays import Mask, bounding_box
-from ..cases import REFERENCE, read_case
-from ..comparison import compare_methods
-from ..errors import KidneyUNLSError, reading
-from ..grid import WorkingGrid
-from ..labels import NAMES, NOT_LABELLED, RESEARCH_ONLY
-from ..series import Series
-from ..shape_prior import ShapePrior
-from ..write.html import Line, plot
-from ..write.staging import check_free, staged
+from .. import __version__
+from ..core.arrays import Mask, bounding_box
+from ..core.errors import KidneyUNLSError, reading
+from ..core.grid import WorkingGrid
+from ..core.labels import NAMES, NOT_LABELLED, RESEARCH_ONLY
+from ..core.series import Series
+from ..evaluation.cases import REFERENCE, read_case
+from ..evaluation.comparison import compare_methods
+from ..io.staging import check_free, staged
+from ..network import model
+from ..prior.population import ShapePrior
+from ..report.html import Line, plot
 from .export import write_model
 from .fit import History, Plan, cut_on_plateau, fit, rise_and_fall
 from .networks import ARCHITECTURES, PAPER_WIDTH

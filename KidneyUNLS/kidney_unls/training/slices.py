@@ -8,15 +8,15 @@ from pathlib import Path
 import numpy as np
 from scipy import ndimage
 
-from ..arrays import Array, resize
-from ..errors import KidneyUNLSError, ReadError
-from ..grid import WorkingGrid
-from ..labels import LEFT, NOT_LABELLED, RIGHT, TRANSPLANT
-from ..model import load_model
-from ..normalise import normalise
-from ..patient_size import grid_for_patient
-from ..read import read_series
-from ..series import Series
+from ..core.arrays import Array, resize
+from ..core.errors import KidneyUNLSError, ReadError
+from ..core.grid import WorkingGrid
+from ..core.labels import LEFT, NOT_LABELLED, RIGHT, TRANSPLANT
+from ..core.series import Series
+from ..detection.patient_size import grid_for_patient
+from ..io.reading import read_series
+from ..network.model import load_model
+from ..network.preprocessing import normalise
 from .fit import Batch
 from .painting import step
 from .scanner import acquire

@@ -10,7 +10,7 @@ import numpy as np
 from nibabel.affines import apply_affine, voxel_sizes
 from scipy import ndimage
 
-from ..arrays import Array
+from ..core.arrays import Array
 
 
 @dataclass(frozen=True)

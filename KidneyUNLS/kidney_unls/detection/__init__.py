@@ -1,0 +1,1 @@
+"""Finds candidates, and decides which of them are which kidney."""

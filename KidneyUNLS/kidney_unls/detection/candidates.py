@@ -1,0 +1,137 @@
+"""Finds where the kidneys are, from a few whole frames."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from itertools import islice
+
+import numpy as np
+from scipy import ndimage
+
+from ..core.arrays import Array, Box, Mask, bounding_box, reframe
+from ..core.grid import WorkingGrid
+from ..core.progress import Progress
+from ..motion.tracking import reach_mm
+from ..network.inference import KIDNEY, MIDLINE_ONWARD, TRANSPLANT, run_network
+from ..network.model import Model
+from .cross_check import holds_in_other_planes
+from .division import territories
+
+_SCOUT_FRAMES = {2: 8, 3: 4}  # by the number of dimensions
+_SMALLEST = {2: 250, 3: 8000}  # mm2 and mm3; a failed kidney can shrink to 10 mL
+_SEED_LEVEL = 0.3
+_MOST_CANDIDATES = 5
+
+
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    """Something that the network takes for a kidney on several frames."""
+
+    box: Box  # room for the kidney and its breathing
+    reference: int  # the frame on which it is clearest
+    shape: Array  # its probability on that frame, within the box
+    centre: Array  # RAS
+    transplant: float  # the network's probabilities
+    midline_onward: float
+    territory: Mask | None = None  # within the box, if it was divided from another kidney
+
+
+def find_candidates(
+    model: Model, frames: Array, grid: WorkingGrid, progress: Progress
+) -> tuple[list[Candidate], Array, Array]:
+    """The candidates, strongest first; the frames looked at; and the network's maps of those."""
+    scouts = _scout_frames(frames, _SCOUT_FRAMES[grid.dimensions])
+    outputs = np.zeros((len(scouts), *grid.shape, 3), np.float32)
+    everything = np.ones(outputs.shape[:2], bool)
+    for index, found in run_network(model, frames[scouts], everything, progress, mirror=True):
+        outputs[index] = found
+    maps = outputs[..., KIDNEY]
+    clearer_half = np.sort(maps, axis=0)[len(maps) // 2 :].mean(axis=0)
+    whole = tuple(slice(0, size) for size in grid.shape)
+    described = (
+        _describe(part, territory, outputs, scouts, grid)
+        for seed in _seeds(clearer_half, grid)
+        for part, territory in _divided(seed, outputs, grid)
+    )
+    confirmed = (
+        one
+        for one in described
+        if holds_in_other_planes(
+            model, frames[one.reference], reframe(one.shape, one.box, whole), grid
+        )
+    )
+    return list(islice(confirmed, _MOST_CANDIDATES)), scouts, maps
+
+
+def size_of(mask: Mask, grid: WorkingGrid) -> float:
+    """The size of a mask as a multiple of the smallest kidney that is looked for."""
+    return float(
+        mask.sum() * np.prod(grid.solver_spacing) / _SMALLEST[grid.dimensions] * _slab_gain(grid)
+    )
+
+
+def strongest_part(weights: Array, mask: Mask) -> Mask:
+    """The connected part of `mask` that holds the most weight."""
+    parts, count = ndimage.label(mask)
+    totals = np.bincount(parts[mask], weights[mask], count + 1)
+    return np.asarray(mask & (parts == totals.argmax()))
+
+
+def surroundings(mask: Mask, grid: WorkingGrid, margin_mm: float) -> Array:
+    """1 on the mask and for `margin_mm` around it, else 0."""
+    size = 2 * grid.voxels(margin_mm) + 1
+    return np.asarray(ndimage.maximum_filter(mask, size), np.float32)
+
+
+def _slab_gain(grid: WorkingGrid) -> float:
+    """A thin slab holds only part of a kidney."""
+    return 1 if grid.dimensions == 2 else max(32 / (grid.shape[0] * grid.spacing[0]), 1)
+
+
+def _scout_frames(frames: Array, count: int) -> Array:
+    """Frames spread over both time and the change in brightness, so that each phase is seen."""
+    if len(frames) <= count:
+        return np.arange(len(frames))
+    brightness = (frames[:, :, ::4, ::4] ** 2).mean(axis=(1, 2, 3))
+    change = np.cumsum(np.abs(np.diff(ndimage.median_filter(brightness, 3), prepend=brightness[0])))
+    course = change / (change[-1] + 1e-12) + np.linspace(0, 1, len(frames))
+    return np.unique(np.searchsorted(course, (np.arange(count) + 0.5) / count * course[-1]))
+
+
+def _seeds(mean: Array, grid: WorkingGrid) -> list[Mask]:
+    parts, _ = ndimage.label(ndimage.gaussian_filter(mean, 2.5 / grid.spacing) > _SEED_LEVEL)
+    weight = np.bincount(parts.ravel(), (mean**2).ravel())[1:]
+    seeds = (parts == part + 1 for part in np.argsort(-weight)[: 2 * _MOST_CANDIDATES])
+    return [seed for seed in seeds if size_of(seed, grid) >= 1]
+
+
+def _divided(seed: Mask, outputs: Array, grid: WorkingGrid) -> list[tuple[Mask, Mask | None]]:
+    """The seed as it is, or its two kidneys, each with its territory."""
+    own = outputs[:, seed]
+    opinions = np.average(own, axis=0, weights=own[..., [KIDNEY] * 3] + 1e-6)
+    halves = territories(seed, opinions[:, [TRANSPLANT, MIDLINE_ONWARD]], grid)
+    return [(seed & half, half) for half in halves] or [(seed, None)]
+
+
+def _describe(
+    seed: Mask, territory: Mask | None, outputs: Array, scouts: Array, grid: WorkingGrid
+) -> Candidate:
+    box = bounding_box(seed, grid.voxels(reach_mm(grid) * 0.75))
+    outputs, inside = outputs[:, *box], seed[box]
+    maps = outputs[..., KIDNEY] * surroundings(inside, grid, 10)
+    if territory is not None:
+        maps *= (territory := territory[box])
+    mean = maps.mean(axis=0)
+    likeness = (maps * mean).sum(axis=(1, 2, 3)) / (maps + mean).sum(axis=(1, 2, 3))
+    best = int(likeness.argmax())
+    kind = np.average(outputs[:, inside].reshape(-1, 3), axis=0, weights=maps[:, inside].ravel())
+    centre = grid.position(np.argwhere(seed).mean(axis=0))
+    return Candidate(
+        box,
+        int(scouts[best]),
+        maps[best],
+        centre,
+        kind[TRANSPLANT],
+        kind[MIDLINE_ONWARD],
+        territory,
+    )

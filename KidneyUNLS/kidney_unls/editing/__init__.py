@@ -1,0 +1,1 @@
+"""The user's hand: contours, clicks and exact outlines."""

@@ -1,0 +1,1 @@
+"""Labelled cases, a phantom, and scores against them."""

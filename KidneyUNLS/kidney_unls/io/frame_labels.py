@@ -1,0 +1,52 @@
+"""What Slicer's frame labels say about time, in files and in the scene alike."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from ..core.arrays import Array
+from ..core.errors import KidneyUNLSError
+
+Times = tuple[Array | None, str | None]  # seconds, and where they came from
+UNKNOWN: Times = (None, None)
+SHORTEST_STEP_S = 0.1  # anything faster is a repetition time or a cardiac phase
+SECONDS = {"s": 1.0, "sec": 1.0, "ms": 1e-3, "msec": 1e-3, "usec": 1e-6, "min": 60.0}
+_NOT_TIME = ("echo", "flip", "repetition", "inversion", "b-value", "b value", "bvalue", "cardiac")
+
+
+def credible(times_s: Array, source: str) -> Times:
+    """The times, if they can be those of a contrast passage."""
+    steps = np.diff(times_s)
+    if steps.size and (steps > 0).all() and np.median(steps) >= SHORTEST_STEP_S:
+        return times_s, source
+    return UNKNOWN
+
+
+def from_multivolume(attributes: Mapping[str, str], frames: int) -> Times:
+    """Times from the `MultiVolume.*` attributes."""
+    tag = attributes.get("MultiVolume.FrameIdentifyingDICOMTagName", "")
+    labels = attributes.get("MultiVolume.FrameLabels", "").split(",")
+    unit = attributes.get("MultiVolume.FrameIdentifyingDICOMTagUnits", "")
+    times, source = from_index(tag, unit, labels, frames)
+    # With nothing better, Slicer's importer counts repetition times and calls them "Time".
+    repetition_s = float(attributes.get("MultiVolume.DICOM.RepetitionTime") or 0) / 1000
+    if times is not None and tag == "Time" and np.allclose(np.diff(times), repetition_s):
+        return UNKNOWN
+    return times, source
+
+
+def from_index(name: str, unit: str, values: Sequence[str], frames: int) -> Times:
+    """Times from a sequence's index. Refuses frames that are not steps in time."""
+    if any(word in name.lower() for word in _NOT_TIME) and frames > 1:
+        raise KidneyUNLSError(f"Its frames differ in {name}, not in time, so it is no DCE series.")
+    if "time" not in name.lower() or unit not in SECONDS or len(values) != frames:
+        return UNKNOWN
+    try:
+        numbers = np.array(values, float)
+    except ValueError:  # an index may be text
+        return UNKNOWN
+    if np.array_equal(numbers, np.arange(frames)):  # a new sequence calls its count "time" in "s"
+        return UNKNOWN
+    return credible(numbers * SECONDS[unit], f"Slicer's frame labels ({name})")

@@ -1,0 +1,1 @@
+"""Follows each kidney through breathing."""

@@ -1,0 +1,113 @@
+"""Follows one kidney through breathing, to a fraction of a voxel.
+
+Frames are compared by the orientation of their edges, not by brightness or the edges' sign, so
+enhancement does not move the result.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+from scipy import fft, ndimage
+
+from ..core.arrays import Array, blur
+from ..core.grid import WorkingGrid
+
+_RIM_MM = 3.0  # what lies this near the kidney moves with it
+_TEMPLATE_FRAMES = 24
+
+
+def reach_mm(grid: WorkingGrid) -> Array:
+    """How far a kidney may move along each axis: farthest from head to foot."""
+    return np.asarray(18 + 14 * np.abs(grid.directions[:, 2]))
+
+
+def move(volumes: Array, shifts: Array) -> Array:
+    """Translate volumes (1 or n, slice, row, column) by `shifts` (n, 3) voxels, linearly."""
+    across, down, along = (
+        _shift_matrices(size, shifts[:, axis]) for axis, size in enumerate(volumes.shape[1:])
+    )
+    moved = down[:, None] @ volumes.astype(np.float32, copy=False) @ along[:, None].swapaxes(2, 3)
+    if moved.shape[1] == 1:
+        return np.asarray(moved)
+    return np.asarray((across @ moved.reshape(*moved.shape[:2], -1)).reshape(moved.shape))
+
+
+def edges(images: Array) -> Array:
+    """Edge orientations as complex numbers: twice the angle, and a length near 1 on any edge."""
+    gradient = _gradient(blur(np.sqrt(np.maximum(images, 0)), 0.7))
+    strength = gradient.real**2 + gradient.imag**2
+    noise = strength.mean(axis=(-3, -2, -1), keepdims=True) * 0.5 + 1e-12
+    return np.asarray(gradient**2 / (strength + noise))
+
+
+def outline_edges(probability: Array) -> Array:
+    """The same for a probability map, in which only the outline is an edge."""
+    gradient = _gradient(blur(probability.astype(np.float32), 0.7))
+    return np.asarray(gradient**2 / (gradient.real**2 + gradient.imag**2 + 0.05))
+
+
+def track(features: Array, reference: int, shape: Array, grid: WorkingGrid) -> tuple[Array, Array]:
+    """Shifts (frames, 3) in voxels of the kidney that has `shape` on frame `reference`.
+
+    Also returns how well each frame matches the rest of the series, from 0 to 1.
+    """
+    weight = np.clip(3 * ndimage.gaussian_filter(shape, _RIM_MM / grid.spacing), 0, 1)
+    spectra = _spectra(features, grid)
+    outline = outline_edges(shape)
+    shifts, _ = _match(spectra, weight * features[reference] + outline, grid)
+    # The mean of the aligned frames holds the edges of every phase, and little noise.
+    some = slice(None, None, len(features) // _TEMPLATE_FRAMES + 1)
+    aligned = [
+        move(part[some], -shifts[some]).mean(axis=0) for part in (features.real, features.imag)
+    ]
+    template = weight * (aligned[0] + 1j * aligned[1])
+    shifts, peaks = _match(spectra, template, grid)
+    return shifts - shifts[reference], peaks / (np.vdot(template, template).real + 1e-12)
+
+
+def outline_shift(moved: Array, shape: Array, grid: WorkingGrid) -> Array:
+    """The shift that lays most of the outline of `shape` on the outline of `moved`."""
+    shifts, _ = _match(_spectra(outline_edges(moved[None]), grid), outline_edges(shape), grid)
+    return np.asarray(shifts[0])
+
+
+def _spectra(features: Array, grid: WorkingGrid) -> Array:
+    padded = np.array(features.shape[1:]) + grid.voxels(reach_mm(grid) / 4)
+    return np.asarray(fft.fftn(features, [fft.next_fast_len(int(n)) for n in padded], (1, 2, 3)))
+
+
+def _match(spectra: Array, template: Array, grid: WorkingGrid) -> tuple[Array, Array]:
+    """Where the template correlates best with each frame, and that correlation."""
+    sizes = spectra.shape[1:]
+    kernel = np.conj(fft.fftn(template.astype(np.complex64), sizes))
+    lags = [fft.fftfreq(size, 1 / size) for size in sizes]
+    distance = sum(
+        (lag * size / reach) ** 2
+        for lag, size, reach in zip(np.ix_(*lags), grid.spacing, reach_mm(grid), strict=True)
+    )
+    plausible = np.clip(1 - 0.1 * distance**2, 0, 1).astype(np.float32)
+    shifts, peaks = np.zeros((len(spectra), 3)), np.zeros(len(spectra))
+    for frame, spectrum in enumerate(spectra):
+        correlation = fft.ifftn(spectrum * kernel, overwrite_x=True).real
+        top = np.array(np.unravel_index((correlation * plausible).argmax(), sizes))
+        peaks[frame] = peak = correlation[tuple(top)]
+        for axis, step in enumerate(np.eye(3, dtype=int)):
+            before, after = (correlation[tuple((top + way * step) % sizes)] for way in (-1, 1))
+            bend = 2 * peak - before - after  # of the parabola through the three
+            fraction = np.clip((after - before) / (2 * bend), -0.5, 0.5) if bend > 1e-9 else 0
+            shifts[frame, axis] = lags[axis][top[axis]] + fraction
+    return shifts, peaks
+
+
+def _gradient(images: Array) -> Array:
+    """Central differences in the slice, as one complex number."""
+    gradient = np.zeros(images.shape, np.complex64)
+    np.subtract(images[..., 2:], images[..., :-2], out=gradient.real[..., 1:-1])
+    np.subtract(images[..., 2:, :], images[..., :-2, :], out=gradient.imag[..., 1:-1, :])
+    return gradient
+
+
+def _shift_matrices(size: int, shifts: Array) -> Array:
+    index = np.arange(size, dtype=np.float32)
+    source = np.clip(index - shifts[:, None].astype(np.float32), 0, size - 1)
+    return np.asarray(np.maximum(1 - np.abs(source[..., None] - index), 0))

@@ -1,0 +1,1 @@
+"""Shape priors: the population's, and the patient's own."""

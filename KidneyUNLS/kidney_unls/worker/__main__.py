@@ -1,0 +1,5 @@
+"""`python -m kidney_unls.worker` serves jobs until its parent goes."""
+
+from .process import serve
+
+serve()

@@ -1,1 +1,0 @@
-"""Writes results. Every output appears whole or not at all."""
