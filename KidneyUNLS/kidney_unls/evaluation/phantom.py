@@ -8,7 +8,8 @@ import numpy as np
 from scipy import ndimage
 
 from ..core.arrays import Array, blur
-from ..core.labels import LEFT, RIGHT
+from ..core.errors import KidneyUNLSError
+from ..core.labels import LEFT, RIGHT, TRANSPLANT
 from ..core.series import Series
 from ..motion.tracking import move
 
@@ -17,6 +18,10 @@ _ARRIVAL_S = 16.0
 _TRANSIT_S = 110.0  # from the glomeruli to the calyces
 _SIGNAL_PER_MM = 640.0  # a linear scanner
 _FAT = 250.0
+_CENTRES_MM = {RIGHT: (74, 0, 4), LEFT: (-74, 0, 14), TRANSPLANT: (92, 0, -112)}
+_PELVIC_VIEW_MM = 90.0  # how much lower a graft's images are centred
+_DEAD_PERFUSION = 0.3  # of a healthy kidney's: a kidney that no longer filters still has some blood
+_INFARCT_FROM_MM = 12.0  # above the kidney's middle, which leaves a third of it beyond
 
 
 @dataclass(frozen=True)
@@ -26,6 +31,7 @@ class Phantom:
     parenchyma_ml: dict[int, float]
     curves: dict[int, Array]  # each parenchyma's true signal
     shifts_mm: Array  # towards the feet
+    tissues: Array  # (k, j, i) at rest: 1 cortex, 2 medulla, 3 urine, 4 infarct
 
 
 def simulate_series(
@@ -38,12 +44,42 @@ def simulate_series(
     pelvis_mm: tuple[float, float] = (4.0, 4.0),
     breathing_mm: float = 10.0,
     seed: int = 0,
+    graft: bool = False,
+    obstructed: int | None = None,
+    dead: int | None = None,
+    infarcted: int | None = None,
 ) -> Phantom:
-    """Pairs are (right, left). One slice is 8 mm thick; several span 84 mm."""
+    """Simulate a coronal series whose outlines and kinetics are known.
+
+    Args:
+        frames: How many frames. Contrast arrives after 16 s.
+        size: Pixels across the 360 mm field of view.
+        slices: One slice is 8 mm thick; several span 84 mm.
+        step_s: Seconds between frames.
+        uptake_per_min: Filtration for each millilitre, (right, left). A graft takes the first.
+        pelvis_mm: The renal pelvis's radius, likewise. 13 is hydronephrosis.
+        breathing_mm: How far native kidneys move.
+        seed: For the noise and the breathing.
+        graft: One transplant in the right iliac fossa, in place of the native kidneys.
+        obstructed: The label of a kidney that filters but never excretes.
+        dead: The label of a kidney that is poorly perfused and filters nothing.
+        infarcted: The label of a kidney whose upper third never enhances.
+
+    Returns:
+        The `series`, with its true `labels`, volumes and curves.
+
+    Example:
+        >>> simulate_series(frames=8, size=96, graft=True, infarcted=3).series.frames
+        8
+    """
+    present = (TRANSPLANT,) if graft else (RIGHT, LEFT)
+    if {obstructed, dead, infarcted} - {None, *present}:
+        raise KidneyUNLSError(f"The simulated kidneys' labels are {list(present)}.")
     rng = np.random.default_rng(seed)
     pixel, thickness = _FIELD_OF_VIEW_MM / size, 8.0 if slices == 1 else 84 / slices
     affine = np.array([[-pixel, 0, 0, 0], [0, 0, -thickness, 0], [0, -pixel, 0, 0], [0, 0, 0, 1.0]])
     affine[:3, 3] = -affine[:3, :3] @ (np.array([size, size, slices]) - 1) / 2
+    affine[2, 3] -= graft * _PELVIC_VIEW_MM
     k, j, i = np.indices((slices, size, size), np.float32)
     points = np.stack([i, j, k], axis=-1) @ affine[:3, :3].T.astype(np.float32) + affine[:3, 3]
     times = np.arange(frames) * step_s
@@ -51,20 +87,34 @@ def simulate_series(
 
     wall, cavity = _body_wall(points, blood, pixel)
     organs = _organs(points, blood, pixel, rng)
-    truth = np.zeros(k.shape, np.uint8)
+    if graft:
+        cavity = cavity * (1 - _paint_pelvis(wall, points, blood, pixel))
+    layers = wall if graft else organs  # a graft does not move with breathing
+    truth, tissues = np.zeros((2, *k.shape), np.uint8)
     volumes, curves = {}, {}
-    for label, uptake, pelvis in zip((RIGHT, LEFT), uptake_per_min, pelvis_mm, strict=True):
-        whole, cortex, medulla, urine = _kidney(points, label, pelvis, pixel)
-        tissue = np.array(
-            [(cortex * (1 - medulla) * (1 - urine)).sum(), (medulla * (1 - urine)).sum()]
+    for label, uptake, pelvis in zip(present, uptake_per_min, pelvis_mm, strict=False):
+        whole, cortex, medulla, urine, pole = _kidney(points, label, pelvis, pixel)
+        infarct = pole * np.maximum(cortex, medulla) * (1 - urine) * (label == infarcted)
+        parts = np.stack([cortex * (1 - medulla), medulla]) * (1 - urine) * (1 - infarct)
+        tissue = np.array([part.sum() for part in parts])
+        signals = blood.kidney(
+            uptake / 60 * (label != dead),
+            tissue[1] / tissue.sum(),
+            perfusion=_DEAD_PERFUSION if label == dead else 1,
+            drains=label != obstructed,
         )
-        signals = blood.kidney(uptake / 60, tissue[1] / tissue.sum())
-        organs.paint(whole, np.full(frames, 0.8 * _FAT))
+        if graft:
+            cavity = cavity * (1 - whole)
+        layers.paint(whole, np.full(frames, 0.8 * _FAT))
         for share, signal in zip((cortex, medulla, urine), signals, strict=True):
-            organs.paint(share, signal)
+            layers.paint(share, signal)
+        if label == infarcted:
+            layers.paint(infarct, blood.tissue(130, 0, 1))
         border = blur(whole, 1 / pixel)  # where water meets fat, their signals cancel
-        organs.paint(1.6 * border * (1 - border), np.zeros(frames))
+        layers.paint(1.6 * border * (1 - border), np.zeros(frames))
         truth[whole > 0.5] = label
+        for value, share in enumerate((cortex, medulla, urine, infarct), 1):
+            tissues[share > 0.5] = value
         volumes[label] = float(tissue.sum() * pixel**2 * thickness / 1000)
         curves[label] = tissue @ signals[:2] / tissue.sum()
 
@@ -76,11 +126,10 @@ def simulate_series(
         image = wall.at(frame) + cavity * move(organs.at(frame)[None], shift)[0]
         noise = blur(rng.standard_normal((2, *k.shape), np.float32), 0.6) * 14
         pixels[frame] = np.hypot(blur(image, 1.1 / pixel) * shading + noise[0], noise[1])
-        for label in (RIGHT, LEFT):
-            labels[frame][move((truth == label)[None], shift)[0] > 0.5] = label
-    return Phantom(
-        Series(pixels, affine, times, "simulated", simulated=True), labels, volumes, curves, shifts
-    )
+        for label in present:
+            labels[frame][move((truth == label)[None], shift * (not graft))[0] > 0.5] = label
+    series = Series(pixels, affine, times, "simulated", simulated=True)
+    return Phantom(series, labels, volumes, curves, shifts * (not graft), tissues)
 
 
 class _Blood:
@@ -96,10 +145,13 @@ class _Blood:
     def tissue(self, baseline: float, blood_share: float, transit_s: float) -> Array:
         return self._signal(baseline, blood_share * self._spread(transit_s))
 
-    def kidney(self, uptake_per_s: float, medulla_share: float) -> Array:
+    def kidney(
+        self, uptake_per_s: float, medulla_share: float, *, perfusion: float, drains: bool
+    ) -> Array:
         """Cortex, medulla and urine. The filtrate passes from one to the next."""
         filtered = uptake_per_s * np.cumsum(plasma := self._spread(4)) * self._step
         passed_on, excreted = (self._delayed(filtered, delay) for delay in (20, _TRANSIT_S))
+        excreted, plasma = excreted * drains, plasma * perfusion
         in_medulla = 0.15 * filtered + 1.45 * passed_on - 1.6 * excreted
         in_cortex = (filtered - excreted - medulla_share * in_medulla) / (1 - medulla_share)
         cortex, medulla = 0.4 * plasma + in_cortex, 0.1 * plasma + in_medulla
@@ -190,6 +242,19 @@ def _body_wall(points: Array, blood: _Blood, pixel: float) -> tuple[_Layers, Arr
     return layers, cavity
 
 
+def _paint_pelvis(wall: _Layers, points: Array, blood: _Blood, pixel: float) -> Array:
+    """Adds the iliac arteries and the bladder, and returns their share of each voxel."""
+    x, y, z = np.moveaxis(points, -1, 0)
+    course = np.interp(z, (-260, -150, -50), (72, 48, 0)), np.interp(z, (-100, -50), (0, 26))
+    arteries = _soft(
+        np.minimum(5.5 - np.hypot(np.abs(x) - course[0], y - course[1]), -50 - z), pixel
+    )
+    bladder = _soft(_blob(points, (0, 0, -215), (42, 40, 34)), pixel)
+    wall.paint(bladder, blood.tissue(55, 0, 1))
+    wall.paint(arteries, blood.tissue(110, 1, 0.1))
+    return np.asarray(np.maximum(arteries, bladder))
+
+
 def _organs(points: Array, blood: _Blood, pixel: float, rng: np.random.Generator) -> _Layers:
     def grain(size_mm: float, strength: float) -> Array:
         noise = ndimage.gaussian_filter(
@@ -215,9 +280,9 @@ def _organs(points: Array, blood: _Blood, pixel: float, rng: np.random.Generator
 
 
 def _kidney(points: Array, label: int, pelvis_mm: float, pixel: float) -> list[Array]:
-    """The shares of the whole kidney, and of cortex, medulla and urine, each painted over the last."""
-    side = 1 if label == RIGHT else -1
-    x, y, z = np.moveaxis(points - (side * 74, 0, 4 if label == RIGHT else 14), -1, 0)
+    """The shares of the whole kidney; cortex, medulla and urine, each over the last; the upper pole."""
+    side = -1 if label == LEFT else 1
+    x, y, z = np.moveaxis(points - _CENTRES_MM[label], -1, 0)
     cos, sin = np.cos(np.radians(17)), np.sin(np.radians(17))
     along = cos * z - sin * side * x
     outward = cos * side * x + sin * z + 9 * (along / 54) ** 2 - 3  # bent into a bean
@@ -242,4 +307,4 @@ def _kidney(points: Array, label: int, pelvis_mm: float, pixel: float) -> list[A
         np.minimum(_blob(local, (-8, 0, 0), (pelvis_mm, pelvis_mm, 2.4 * pelvis_mm)), depth - 2),
         pixel,
     )
-    return [whole, whole * (1 - sinus), medulla, urine]
+    return [whole, whole * (1 - sinus), medulla, urine, _soft(along - _INFARCT_FROM_MM, pixel)]
