@@ -37,8 +37,8 @@ def add_options(parser: ArgumentParser) -> None:
 
 def run(options: Namespace) -> None:
     from ..function.analysis import analyse_curves
-    from ..function.curves import read_curves
-    from ..function.wording import as_text, rows_of, split_text
+    from ..function.wording import split_text, table_of
+    from ..io.curves import read_curves
 
     volumes = {
         name: size for name in KEYS.values() if (size := getattr(options, f"{name}_ml")) is not None
@@ -49,7 +49,7 @@ def run(options: Namespace) -> None:
         baseline_frames=options.baseline,
         acquisition=acquisition_of(options),
     )
-    rows = [[title, *map(as_text, values)] for title, values in rows_of(numbers)]
+    rows = [[row[0].quantity.title, *(one.text for one in row)] for row in table_of(numbers)]
     print_result(options, numbers, [["", *numbers["kidneys"]], *rows])
     if not options.json:
         print(

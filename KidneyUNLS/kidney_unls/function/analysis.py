@@ -21,7 +21,8 @@ from .kinetics import (
     integral,
     patlak_with_transit,
 )
-from .renogram import Missing, Renogram, or_reason
+from .measurement import Missing, or_reason
+from .renogram import Renogram
 from .split import split_percent
 
 PATLAK_END_S = 90.0  # after arrival in the artery; later, filtrate leaves the parenchyma

@@ -17,8 +17,8 @@ from ..motion.compensation import align, native_shifts
 from .analysis import Acquisition, analyse_curves
 from .artery import find_artery
 from .curves import Curves
+from .measurement import Missing, or_reason
 from .regions import ARTERY, CORTEX, MEDULLA, REGION_KEYS, Phases, compartments
-from .renogram import Missing, or_reason
 
 _VOTING_FRAMES = 12
 _CUT_SHARE = 0.15  # of its largest section, lying on the image's edge

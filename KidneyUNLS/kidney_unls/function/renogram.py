@@ -10,22 +10,11 @@ import numpy as np
 from ..core.arrays import Array
 from .curves import Curves
 from .kinetics import arrival_frame, baseline_of, integral, noise_of
+from .measurement import Missing, or_reason
 
 _AREA_S = 90.0
 _WASHOUT_S = 60.0
 _FIRST_PASS_S = 30.0
-
-
-class Missing(Exception):  # noqa: N818
-    """Why a number cannot be given."""
-
-
-def or_reason(measure: Callable[[], Any]) -> Any:
-    """The measurement, or `{"reason": ...}` in its place."""
-    try:
-        return measure()
-    except Missing as reason:
-        return {"reason": str(reason)}
 
 
 class Renogram:
