@@ -1,11 +1,13 @@
-"""A model folder: the ONNX network, its Keras weights, the shape priors and a card."""
+"""A model folder: the ONNX networks, Keras weights, the shape priors and a card."""
 
 from __future__ import annotations
 
+import hashlib
 import json
-import os
-from dataclasses import dataclass
-from functools import lru_cache
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property, lru_cache
+from io import BytesIO
 from pathlib import Path
 from typing import Any
 
@@ -14,58 +16,81 @@ import numpy as np
 from ..core.arrays import Array
 from ..core.errors import KidneyUNLSError
 from ..prior.population import ShapePrior
+from .runtime import Network
 
-FORMAT_VERSION = 1
-# Only ONNX Runtime's GPU builds offer the first three.
-_PROVIDERS = [f"{name}ExecutionProvider" for name in ("CUDA", "ROCM", "Dml", "CPU")]
+FORMAT_VERSION = 2
 BUNDLED = Path(__file__).parents[1] / "bundled_model"
 MANIFEST, NETWORK, WEIGHTS, PRIOR = "model.json", "network.onnx", "network.weights.h5", "prior.npz"
+PROMPTED = "prompted.onnx"
+_LOST_BLOCK = bytes(4096)  # what a disk leaves of a lost block; trained weights are never all zero
 
 
-@dataclass(frozen=True)
 class Model:
-    name: str
-    priors: dict[int, ShapePrior]  # by the number of dimensions
-    session: Any
+    """An opened model folder. No code in it is run, and each file is checked before use."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        with self._reading():
+            self.manifest: dict[str, Any] = json.loads((folder / MANIFEST).read_bytes())
+            if self.manifest["format_version"] > FORMAT_VERSION:
+                raise KidneyUNLSError(f"The model {folder} needs a newer version of KidneyUNLS.")
+            self.name = str(self.manifest["name"])
+            self._checksums: dict[str, str] = {}
+            with np.load(BytesIO(self._read(PRIOR))) as stored:
+                self.priors = {  # by the number of dimensions
+                    n: ShapePrior(stored[f"count_{n}d"], int(stored[f"shapes_{n}d"]))
+                    for n in (2, 3)
+                }
+            self.network = Network(self._read(NETWORK))
+        if self.network.outputs != 3:
+            raise KidneyUNLSError(f"The network in {folder} was not made by KidneyUNLS.")
+        # The manifest holds the checksums of the files that are read later.
+        self.digest = checksum(json.dumps([self.manifest, self._checksums]).encode())
+
+    @cached_property
+    def prompted(self) -> Network:
+        """The network that outlines what the user points at; without one, the bundled model's."""
+        if PROMPTED not in self.manifest.get("sha256", ()) and self._folder != BUNDLED:
+            return load_model().prompted
+        with self._reading():
+            return Network(self._read(PROMPTED))
 
     def predict(self, images: Array) -> Array:
         """The network's three probabilities (n, rows, columns, 3) for normalised images."""
-        outputs: list[Array] = self.session.run(None, {"image": images[..., None]})
-        return outputs[0]
+        return self.network.run(images[..., None])
+
+    def _read(self, name: str) -> bytes:
+        content = (self._folder / name).read_bytes()
+        self._checksums[name] = checksum(content)
+        if self.manifest["format_version"] == 1:  # it recorded no checksums
+            whole = _LOST_BLOCK not in content
+        else:
+            whole = self._checksums[name] == self.manifest["sha256"][name]
+        if not whole:
+            raise KidneyUNLSError(f"{name} in the model {self._folder} is damaged. Copy it again.")
+        return content
+
+    @contextmanager
+    def _reading(self) -> Iterator[None]:
+        try:
+            yield
+        except (KidneyUNLSError, ImportError, MemoryError, PermissionError):
+            raise
+        except Exception as error:  # ONNX Runtime's errors share no narrower base
+            raise KidneyUNLSError(
+                f"The model {self._folder} is missing, damaged or incomplete."
+            ) from error
 
 
 def load_model(folder: Path | str | None = None) -> Model:
-    """Open a model folder, by default the bundled one. No code in the folder is run."""
-    return _bundled() if folder is None else _load(Path(folder))
+    """Open a model folder, by default the bundled one."""
+    return _bundled() if folder is None else Model(Path(folder))
+
+
+def checksum(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
 
 
 @lru_cache(maxsize=1)
 def _bundled() -> Model:
-    return _load(BUNDLED)
-
-
-def _load(folder: Path) -> Model:
-    os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read when the library is first imported
-    import onnxruntime
-
-    onnxruntime.disable_telemetry_events()
-    try:
-        manifest = json.loads((folder / MANIFEST).read_bytes())
-        if manifest["format_version"] > FORMAT_VERSION:
-            raise KidneyUNLSError(f"The model {folder} needs a newer version of KidneyUNLS.")
-        with np.load(folder / PRIOR) as stored:
-            priors = {
-                n: ShapePrior(stored[f"count_{n}d"], int(stored[f"shapes_{n}d"])) for n in (2, 3)
-            }
-        options = onnxruntime.SessionOptions()
-        options.log_severity_level = 4
-        options.intra_op_num_threads = 1  # an image for each core is faster than sharing each image
-        providers = [name for name in _PROVIDERS if name in onnxruntime.get_available_providers()]
-        session = onnxruntime.InferenceSession((folder / NETWORK).read_bytes(), options, providers)
-        if session.get_outputs()[0].shape[-1] != 3:
-            raise KidneyUNLSError(f"The network in {folder} was not made by KidneyUNLS.")
-        return Model(str(manifest["name"]), priors, session)
-    except KidneyUNLSError:
-        raise
-    except Exception as error:  # ONNX Runtime's errors share no narrower base
-        raise KidneyUNLSError(f"The model {folder} is missing, damaged or incomplete.") from error
+    return Model(BUNDLED)

@@ -29,7 +29,7 @@ def write_model(
     np.savez_compressed(folder / model.PRIOR, **arrays)
     width = network.get_layer("kidney").kernel.shape[2]
     manifest = {
-        "format_version": model.FORMAT_VERSION,
+        "format_version": 1,
         "architecture": network.name,
         "width": width,
         **facts,
