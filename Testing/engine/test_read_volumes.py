@@ -9,9 +9,10 @@ import SimpleITK as sitk
 from hypothesis import given
 from hypothesis import strategies as st
 
-from kidney_unls import ReadError, Series, read_series, write_labelmaps
+from kidney_unls import KidneyUNLSError, ReadError, Series, read_series, write_labelmaps
 from kidney_unls.io.frame_labels import from_multivolume
-from kidney_unls.io.volumes import write_nifti, write_nrrd
+from kidney_unls.io.nifti import write_nifti
+from kidney_unls.io.nrrd import write_nrrd
 from support import data, phantom, real, reordered
 
 AFFINE = np.array([[-1.6, 1.8, 0, 9], [1.2, 2.4, 0, -4], [0, 0, 5, 70], [0, 0, 0, 1]])
@@ -70,7 +71,13 @@ def test_files_written_by_itk_have_no_times(tmp_path, name, as_vector):
 
 @pytest.mark.parametrize(
     ("step", "unit", "expected"),
-    [(2500, "msec", 2.5), (0, "sec", None), (3, "unknown", None), (0.004, "sec", None)],
+    [
+        (2500, "msec", 2.5),
+        (0, "sec", None),
+        (3, "unknown", None),
+        (0.15, "sec", None),
+        (2500, "sec", None),
+    ],
 )
 def test_nifti_time_steps(tmp_path, step, unit, expected):
     image = nifti()
@@ -189,3 +196,77 @@ def test_itk_finds_an_exported_frame_on_the_same_grid(tmp_path, name):
     assert image.TransformIndexToPhysicalPoint((1, 2, 1)) == pytest.approx(
         (AFFINE @ (1, 2, 1, 1))[:3] * (-1, -1, 1), abs=1e-3
     )
+
+
+@pytest.mark.parametrize("write", [write_nifti, write_nrrd])
+@pytest.mark.parametrize(
+    "affine",
+    [np.eye(4), np.diag([-1.0, -1, 1, 1]), np.diag([1.5, 1.5, 4, 1]), np.eye(4)[[0, 2, 1, 3]]],
+)
+def test_placeholder_geometry_is_refused_for_images_but_not_for_labels(tmp_path, write, affine):
+    path = tmp_path / ("a.nii" if write is write_nifti else "a.nrrd")
+    write(path, SERIES.pixels, affine)
+    with pytest.raises(ReadError, match=r"placeholder.*dcm2niix"):
+        read_series(path)
+    write(path, SERIES.pixels % 4, affine)
+    assert np.array_equal(read_series(path).affine, affine)
+
+
+def test_true_geometry_that_looks_plain_is_believed(tmp_path):
+    isotropic = np.eye(4)
+    isotropic[:3, 3] = (-90, 20, 35)
+    for affine in (isotropic, np.diag([-0.8, 0.8, 3, 1]), np.diag([-1.2, -1.2, 5, 1])):
+        write_nifti(tmp_path / "a.nii", SERIES.pixels, affine)
+        assert np.allclose(read_series(tmp_path / "a.nii").affine, affine)
+    assert read_series(data("formats/multivolume/DRO3min5secinf.nrrd")).protocol.tr_s == 0.005
+
+
+@pytest.mark.parametrize("flips", [(-1, 1, 1), (-1, -1, 1), (1, 1, -1)])
+def test_a_qform_and_sform_that_mirror_each_other_are_refused(tmp_path, flips):
+    (image := nifti()).set_qform(AFFINE * (*flips, 1), "scanner", update_affine=False)
+    image.to_filename(tmp_path / "a.nii")
+    with pytest.raises(ReadError, match=r"mirror each other.*fslorient"):
+        read_series(tmp_path / "a.nii")
+
+
+@pytest.mark.parametrize("sform_code", ["scanner", "aligned"])
+@pytest.mark.parametrize("change", [(0, 3, 12.0), (1, 2, 2.0)], ids=["shifted", "sheared"])
+def test_labels_overlay_their_input_in_nibabel_and_itk(tmp_path, change, sform_code):
+    sform = AFFINE.copy()
+    sform[change[:2]] += change[2]
+    image = nib.Nifti1Image(SERIES.pixels[0].T, sform)
+    image.set_sform(sform, sform_code)
+    image.set_qform(AFFINE, "scanner", update_affine=False)
+    image.to_filename(source := tmp_path / "in.nii")
+    series = read_series(source)
+    labels = replace(series, pixels=np.ones(series.pixels.shape, np.uint8))
+    write_labelmaps(labels, target := tmp_path / "out.nii.gz", frame=0)
+    assert np.array_equal(nib.load(target).affine, nib.load(source).affine)
+    ours, theirs = (
+        sitk.ReadImage(str(path)).TransformIndexToPhysicalPoint((5, 4, 2))
+        for path in (target, source)
+    )
+    assert ours == pytest.approx(theirs, abs=1e-4)
+
+
+@pytest.mark.parametrize(
+    "typed", ["2.5", "2,5", " 0,2.5,5 ", "0 2,5 5", "0; 2,5; 5", "0, 2.5, 5,", "10\n12.5\n15"]
+)
+def test_times_as_people_type_them(typed):
+    series = Series(SERIES.pixels[:3], AFFINE)
+    assert series.with_times(typed).times_s.tolist() == [0, 2.5, 5]
+
+
+@pytest.mark.parametrize(
+    ("typed", "cause"),
+    [
+        (0.15, "No contrast passage"),
+        (2500, "No contrast passage"),
+        ("800", "No contrast passage"),
+        ("0,2,4,6", "4 times for 11 frames"),
+        ("soon", "seconds between frames"),
+    ],
+)
+def test_times_that_cannot_be_right_are_refused(typed, cause):
+    with pytest.raises(KidneyUNLSError, match=cause):
+        SERIES.with_times(typed)

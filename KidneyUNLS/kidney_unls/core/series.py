@@ -4,22 +4,29 @@ from __future__ import annotations
 
 import hashlib
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from math import prod
-from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from .account import Account
 from .arrays import Array
 from .errors import KidneyUNLSError
+from .patient import Patient, Pseudonym
+from .times import GIVEN_BY_USER as GIVEN_BY_USER
+from .times import checked_times
+from .times import user_times as user_times
+
+if TYPE_CHECKING:
+    from ..io.sources import File
 
 MAX_VOXELS = 1_500_000_000  # over all frames; 256 x 256 x 60 x 300 is 1.18 billion
 MAX_FRAMES = 5000
 _FIELD_OF_VIEW_MM = (20, 2500)
 _SAME_GRID_MM = 0.05
 SIMULATED_MARK = "Simulated"  # how a NIfTI description starts
-GIVEN_BY_USER = "given by the user"
 LPS_TO_RAS = np.diag([-1.0, -1.0, 1.0, 1.0])
 
 
@@ -42,11 +49,19 @@ class Series:
     time_source: str | None = None
     simulated: bool = False
     # For each frame and slice: the DICOM file and the image's index in it.
-    dicom_images: list[list[tuple[Path, int]]] | None = field(default=None, repr=False)
+    dicom_images: list[list[tuple[File, int]]] | None = field(default=None, repr=False)
     protocol: Protocol = Protocol()
     # Frames whose signal scale is not comparable: outlined, but kept out of curves. With the reason.
     unmeasurable_frames: dict[int, str] = field(default_factory=dict)
     arterial_slice: Series | None = None  # a slice through the aorta, acquired beside the slab
+    arterial_start_s: float = 0.0  # the time of its first frame, on this series' clock
+    resampled_frames: tuple[int, ...] = ()  # acquired on a slightly different grid
+    account: Account = field(default=Account(), repr=False)
+    patient: Patient | None = field(default=None, repr=False)
+    pseudonym: Pseudonym | None = field(default=None, repr=False)
+    # Where a NIfTI input's header puts it. Programs differ in which fields they believe, so
+    # outputs repeat them all.
+    nifti_placement: dict[str, Any] | None = field(default=None, repr=False)
 
     def __post_init__(self) -> None:
         if self.pixels.ndim != 4 or self.pixels.size == 0 or self.pixels.dtype.kind not in "iuf":
@@ -61,7 +76,7 @@ class Series:
                 if not np.isfinite(frame).all():
                     raise KidneyUNLSError(f"Frame {number} holds values that are NaN or infinite.")
         if self.times_s is not None:
-            object.__setattr__(self, "times_s", _checked_times(self.times_s, self.frames))
+            object.__setattr__(self, "times_s", checked_times(self.times_s, self.frames))
 
     @property
     def frames(self) -> int:
@@ -86,9 +101,37 @@ class Series:
         apart = (np.abs(self.affine - other.affine) @ corner).max()
         return self.pixels.shape[1:] == other.pixels.shape[1:] and apart < _SAME_GRID_MM
 
-    def with_times(self, times_s: float | Sequence[float]) -> Series:
+    def with_times(self, times_s: float | Sequence[float] | str) -> Series:
         """The same series with the user's frame times: one for each frame, or the step."""
-        return replace(self, times_s=user_times(times_s, self.frames), time_source=GIVEN_BY_USER)
+        times, arterial = user_times(times_s, self.frames), self.arterial_slice
+        if arterial is not None:  # it follows only if it was acquired frame for frame
+            arterial = arterial.with_times(times_s) if arterial.frames == self.frames else None
+        return replace(self, times_s=times, time_source=GIVEN_BY_USER, arterial_slice=arterial)
+
+    def metadata(self) -> dict[str, Any]:
+        """What the reader found beside pixels, grid and times, as JSON. It names no one."""
+        return {
+            "protocol": asdict(self.protocol),
+            "unmeasurable_frames": list(self.unmeasurable_frames.items()),
+            "arterial_start_s": self.arterial_start_s,
+            "resampled_frames": self.resampled_frames,
+            "account": self.account.to_json(),
+            "pseudonym": self.pseudonym and asdict(self.pseudonym),
+            "nifti_placement": self.nifti_placement,
+        }
+
+    def with_metadata(self, stored: dict[str, Any]) -> Series:
+        """The same images with what `metadata` gave."""
+        return replace(
+            self,
+            protocol=Protocol(**stored["protocol"]),
+            unmeasurable_frames=dict(stored["unmeasurable_frames"]),
+            arterial_start_s=stored["arterial_start_s"],
+            resampled_frames=tuple(stored["resampled_frames"]),
+            account=Account.from_json(stored["account"]),
+            pseudonym=stored["pseudonym"] and Pseudonym(**stored["pseudonym"]),
+            nifti_placement=stored["nifti_placement"],
+        )
 
     def check_scale(self) -> None:
         """Refuse a field of view that no patient has: the spacing is in the wrong unit."""
@@ -111,18 +154,3 @@ def check_size(shape: Sequence[int]) -> None:
             f"It has {' x '.join(map(str, shape[::-1]))} voxels; the limits are "
             f"{MAX_VOXELS:,} voxels and {MAX_FRAMES:,} frames. Crop it or leave frames out."
         )
-
-
-def user_times(times_s: float | Sequence[float], frames: int) -> Array:
-    """Frame times from one for each frame, or from the step between them."""
-    times = np.asarray(times_s, float)
-    return _checked_times(np.arange(frames) * times.item() if times.size == 1 else times, frames)
-
-
-def _checked_times(times_s: Array, frames: int) -> Array:
-    times = np.asarray(times_s, float)
-    if times.shape != (frames,):
-        raise KidneyUNLSError(f"There are {times.size} times for {frames} frames.")
-    if not (np.isfinite(times).all() and (np.diff(times) > 0).all()):
-        raise KidneyUNLSError("The frame times do not increase from frame to frame.")
-    return times - times[0]

@@ -6,22 +6,13 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from ..core.arrays import Array
 from ..core.errors import KidneyUNLSError
+from ..core.series import Protocol
+from ..core.times import UNKNOWN, credible
+from ..core.times import Times as Times
 
-Times = tuple[Array | None, str | None]  # seconds, and where they came from
-UNKNOWN: Times = (None, None)
-SHORTEST_STEP_S = 0.1  # anything faster is a repetition time or a cardiac phase
 SECONDS = {"s": 1.0, "sec": 1.0, "ms": 1e-3, "msec": 1e-3, "usec": 1e-6, "min": 60.0}
 _NOT_TIME = ("echo", "flip", "repetition", "inversion", "b-value", "b value", "bvalue", "cardiac")
-
-
-def credible(times_s: Array, source: str) -> Times:
-    """The times, if they can be those of a contrast passage."""
-    steps = np.diff(times_s)
-    if steps.size and (steps > 0).all() and np.median(steps) >= SHORTEST_STEP_S:
-        return times_s, source
-    return UNKNOWN
 
 
 def from_multivolume(attributes: Mapping[str, str], frames: int) -> Times:
@@ -31,7 +22,7 @@ def from_multivolume(attributes: Mapping[str, str], frames: int) -> Times:
     unit = attributes.get("MultiVolume.FrameIdentifyingDICOMTagUnits", "")
     times, source = from_index(tag, unit, labels, frames)
     # With nothing better, Slicer's importer counts repetition times and calls them "Time".
-    repetition_s = float(attributes.get("MultiVolume.DICOM.RepetitionTime") or 0) / 1000
+    repetition_s = protocol_of(attributes).tr_s or 0
     if times is not None and tag == "Time" and np.allclose(np.diff(times), repetition_s):
         return UNKNOWN
     return times, source
@@ -50,3 +41,12 @@ def from_index(name: str, unit: str, values: Sequence[str], frames: int) -> Time
     if np.array_equal(numbers, np.arange(frames)):  # a new sequence calls its count "time" in "s"
         return UNKNOWN
     return credible(numbers * SECONDS[unit], f"Slicer's frame labels ({name})")
+
+
+def protocol_of(attributes: Mapping[str, str]) -> Protocol:
+    """The flip angle and repetition time among the `MultiVolume.*` attributes."""
+    flip_deg, tr_ms = (
+        float(attributes.get(f"MultiVolume.DICOM.{name}") or 0)
+        for name in ("FlipAngle", "RepetitionTime")
+    )
+    return Protocol(flip_deg=flip_deg or None, tr_s=tr_ms / 1000 or None)

@@ -11,8 +11,9 @@ from ..core.arrays import Array
 from ..core.errors import KidneyUNLSError
 from ..core.labels import COLOURS, KEYS, NAMES, terminology
 from ..core.series import Series
+from .nifti import write_nifti
+from .nrrd import write_nrrd
 from .staging import staged
-from .volumes import write_nifti, write_nrrd
 
 ENDINGS = (".nii.gz", ".nii", ".seq.nrrd", ".seg.nrrd", ".nrrd")
 _NOTE = f"KidneyUNLS {__version__}: 1 right kidney, 2 left, 3 transplant"
@@ -41,7 +42,7 @@ def write_labelmaps(
     with staged(path.parent, list(files), overwrite=overwrite) as scratch:
         for name, content in files.items():
             if ending.startswith(".nii"):
-                write_nifti(scratch / name, content, labels.affine, times, _NOTE)
+                write_nifti(scratch / name, content, labels, times, _NOTE)
             elif ending == ".seg.nrrd":
                 write_nrrd(scratch / name, content, labels.affine, fields=_segment_fields(content))
             else:

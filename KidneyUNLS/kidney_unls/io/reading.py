@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import re
 from collections import defaultdict
 from dataclasses import replace
@@ -12,8 +11,10 @@ import numpy as np
 
 from ..core.errors import KidneyUNLSError, ReadError, reading
 from ..core.series import Series, check_size
+from .sources import files_under as files_under
+from .sources import natural_order as natural_order
 from .stack import resolve_third_axis
-from .volume_files import is_volume_file, read_volume_file
+from .volume_files import is_volume_file, open_volume_file, read_volume_file
 
 PICK_ONE = "It holds more than one series. Pick one by its number, with --series or series=."
 
@@ -28,7 +29,7 @@ def read_series(path: Path | str, *, series: int | None = None, third_axis: str 
     with reading(path):
         path.stat()
         if path.is_file() and is_volume_file(path):
-            return resolve_third_axis(read_volume_file(path), third_axis)
+            return resolve_third_axis(_placed(path), third_axis)
         files = files_under(path) if path.is_dir() else files_under(path.parent, nested=False)
         volumes = [file for file in files if is_volume_file(file) and path.is_dir()]
 
@@ -41,21 +42,6 @@ def read_series(path: Path | str, *, series: int | None = None, third_axis: str 
             holds = "It holds no" if path.is_dir() else "It is not a"
             raise KidneyUNLSError(f"{holds} DICOM, NIfTI or NRRD image.")
         return _read_frames(_choose_frames(volumes, path, series), third_axis)
-
-
-def files_under(folder: Path, *, nested: bool = True) -> list[Path]:
-    """The visible files, with frame 2 before frame 10."""
-    files = []
-    for parent, folders, names in os.walk(folder):
-        folders[:] = [name for name in folders if nested and not name.startswith((".", "__MACOSX"))]
-        files += [Path(parent, name) for name in names if not name.startswith(".")]
-    return sorted((file for file in files if file.is_file()), key=natural_order)
-
-
-def natural_order(path: Path) -> list[tuple[str, int]]:
-    return [
-        (text.lower(), int(number or -1)) for text, number in re.findall(r"(\D*)(\d*)", str(path))
-    ]
 
 
 def pick(choices: list[str], path: Path, series: int | None) -> int:
@@ -81,7 +67,7 @@ def _choose_frames(volumes: list[Path], folder: Path, series: int | None) -> lis
 
 def _read_frames(files: list[Path], third_axis: str) -> Series:
     with reading(files[0]):
-        first = read_volume_file(files[0])
+        first = _placed(files[0])
     if len(files) == 1:
         return resolve_third_axis(first, third_axis)
     check_size((len(files), *first.pixels.shape[1:]))
@@ -95,3 +81,7 @@ def _read_frames(files: list[Path], third_axis: str) -> Series:
                 raise KidneyUNLSError("Its size or position differs from the first frame's.")
         frames.append(volume.pixels[0])
     return replace(first, pixels=np.stack(frames))
+
+
+def _placed(file: Path) -> Series:
+    return open_volume_file(file).read(placed=True)

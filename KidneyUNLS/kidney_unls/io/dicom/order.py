@@ -7,7 +7,7 @@ import numpy as np
 from ...core.arrays import Array
 from ...core.errors import KidneyUNLSError, ReadError, reading
 from ...core.series import LPS_TO_RAS
-from ..frame_labels import UNKNOWN, Times, credible
+from ...core.times import UNKNOWN, Times, credible
 from .images import Image, stored_pixels
 
 Stack = list[list[Image]]  # by slice, then by frame
