@@ -3,32 +3,65 @@
 from __future__ import annotations
 
 from importlib import import_module
-from typing import Any
+from typing import TYPE_CHECKING
 
 __version__ = "0.1.0"
 
-# Names are imported on first use, so that the command and Slicer start quickly.
+# Editors read these imports. At run time each name is imported on first use, from _MODULES, so
+# that the command and Slicer start quickly.
+if TYPE_CHECKING:
+    from .core.errors import KidneyUNLSError as KidneyUNLSError
+    from .core.errors import ReadError as ReadError
+    from .core.flags import Flag as Flag
+    from .core.segmentation import Segmentation as Segmentation
+    from .core.segmentation import Settings as Settings
+    from .core.series import Series as Series
+    from .editing.contour import inside_contour as inside_contour
+    from .editing.correction import correct as correct
+    from .editing.correction import correct_outline as correct_outline
+    from .editing.correction import relabel as relabel
+    from .editing.correction import remove_kidney as remove_kidney
+    from .evaluation.phantom import simulate_series as simulate_series
+    from .evaluation.scoring import evaluate as evaluate
+    from .function.analysis import Acquisition as Acquisition
+    from .function.analysis import analyse_curves as analyse_curves
+    from .function.measure import measure_function as measure_function
+    from .io.curves import read_curves as read_curves
+    from .io.labelmaps import write_labelmaps as write_labelmaps
+    from .io.reading import read_series as read_series
+    from .io.results import write_results as write_results
+    from .outlining import evolve as evolve
+    from .pipeline import segment as segment
+
 _MODULES = {
     "core.errors": ("KidneyUNLSError", "ReadError"),
-    "core.series": ("Series",),
-    "io.reading": ("read_series",),
+    "core.flags": ("Flag",),
     "core.segmentation": ("Segmentation", "Settings"),
-    "pipeline": ("segment", "evolve"),
+    "core.series": ("Series",),
     "editing.contour": ("inside_contour",),
     "editing.correction": ("correct", "correct_outline", "relabel", "remove_kidney"),
-    "evaluation.scoring": ("evaluate",),
     "evaluation.phantom": ("simulate_series",),
+    "evaluation.scoring": ("evaluate",),
+    "function.analysis": ("Acquisition", "analyse_curves"),
     "function.measure": ("measure_function",),
-    "function.analysis": ("analyse_curves",),
-    "function.curves": ("read_curves",),
-    "io.results": ("write_results",),
+    "io.curves": ("read_curves",),
     "io.labelmaps": ("write_labelmaps",),
+    "io.reading": ("read_series",),
+    "io.results": ("write_results",),
+    "outlining": ("evolve",),
+    "pipeline": ("segment",),
 }
 __all__ = [name for names in _MODULES.values() for name in names]
 
 
-def __getattr__(name: str) -> Any:
-    for module, names in _MODULES.items():
-        if name in names:
-            return getattr(import_module(f".{module}", __name__), name)
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]
+
+
+if not TYPE_CHECKING:  # or editors would accept any misspelt name
+
+    def __getattr__(name: str) -> object:
+        for module, names in _MODULES.items():
+            if name in names:
+                return getattr(import_module(f".{module}", __name__), name)
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

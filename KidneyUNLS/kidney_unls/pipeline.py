@@ -2,33 +2,39 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator
-from math import prod
-
-import numpy as np
-
-from .core.arrays import Array, Box, Mask, bounding_box, nested
-from .core.grid import WorkingGrid
-from .core.parallel import in_threads
+from .core.methods import METHODS
 from .core.progress import Progress, silent, within
-from .core.segmentation import Evidence, Kidney, Segmentation, Settings
+from .core.segmentation import Evidence, Segmentation, Settings
 from .core.series import Series
-from .detection.doubts import about_images
+from .detection.candidates import detect
+from .detection.features import flag_images
+from .detection.maps import infer_around, infer_key_frames
 from .detection.patient_size import grid_for_patient
-from .level_set import LevelSet
+from .detection.selection import select
+from .detection.tracks import track_candidates
 from .network.inference import working_frames
 from .network.model import load_model
-from .prior.patient import learn_kidneys
+from .outlining import evolve, settle
+from .prior.patient import learn_priors
 from .prior.per_frame import frame_by_frame
 
-_CHUNK_VOXELS = 100_000  # frames are solved side by side, as many as stay in the cache
-_SOLVER_MARGIN_MM = 7.5
+__all__ = ["evolve", "examine", "segment", "settle"]
 
 
 def segment(
     series: Series, settings: Settings | None = None, progress: Progress = silent
 ) -> Segmentation:
-    """Outline the kidneys on every frame."""
+    """Find the kidneys, and outline them on every frame.
+
+    Args:
+        series: The images, one slice or a volume over time.
+        settings: The method, the model and the level set's parameters; by default `Settings()`.
+        progress: Called with the step's name and the share of the work done, from 0 to 1.
+
+    Example:
+        >>> result = segment(read_series("study"))
+        >>> right_kidney = result.labels == 1  # (frame, k, j, i)
+    """
     evidence = examine(series, settings, within(progress, 0, 0.8))
     return settle(evidence, within(progress, 0.8, 1))
 
@@ -36,17 +42,27 @@ def segment(
 def examine(
     series: Series, settings: Settings | None = None, progress: Progress = silent
 ) -> Evidence:
-    """Run the network and build the shape priors."""
+    """Every stage before the level set."""
     settings = settings or Settings()
     series.check_scale()
     progress("Preparing the images", 0)
     model = load_model(settings.model)
+
     grid = grid_for_patient(model, series)
     frames = working_frames(series, grid)
-    if settings.method == "unls":
-        kidneys, doubts = learn_kidneys(model, frames, grid, settings.beta, progress)
+    key_frames = infer_key_frames(model, frames, grid, within(progress, 0, 0.25))
+    candidates = detect(model, frames, key_frames, grid)
+    rest = within(progress, 0.25, 0.8)
+    if METHODS[settings.method].tracks:
+        maps = infer_around(candidates, model, frames, key_frames, grid, rest)
+        progress("Tracking breathing", 0.8)
+        tracks = track_candidates(candidates, frames, grid)
+        learnt = learn_priors(tracks, maps, model, frames, grid, settings.beta)
+        kidneys, flags = select(learnt, key_frames, grid)
     else:
-        kidneys, doubts = frame_by_frame(model, frames, grid, settings, progress), []
+        kidneys = frame_by_frame(candidates, model, frames, key_frames, grid, settings, rest)
+        flags = []
+
     return Evidence(
         affine=series.affine,
         shape=series.pixels.shape,
@@ -54,80 +70,7 @@ def examine(
         settings=settings,
         model_name=model.name,
         kidneys=tuple(kidneys),
-        series_doubts=(*about_images(frames), *doubts),
+        series_flags=(*flag_images(frames), *flags),
+        images=series.fingerprint,
+        model_digest=model.digest,
     )
-
-
-def settle(
-    evidence: Evidence, progress: Progress = silent, frames: Collection[int] | None = None
-) -> Segmentation:
-    """Run the level set to convergence. The user's outlines stand as drawn.
-
-    If only some `frames` are wanted, they come out exactly as in a whole run; others may be empty.
-    """
-    labels = np.zeros(evidence.shape, np.uint8)
-    upright = evidence.grid.upright(labels)
-    edited = []
-    for number, kidney in enumerate(evidence.kidneys):
-        for frame, box, inside in _outlines(
-            kidney, evidence, range(len(labels)) if frames is None else frames
-        ):
-            progress("Level set", (number + frame / len(labels)) / len(evidence.kidneys))
-            if frame in kidney.edits:
-                outline = np.zeros(upright.shape[1:], bool)
-                outline[box] = inside
-                kidney.edits[frame].apply(outline)
-                edited.append((frame, outline, kidney.label))
-            else:
-                np.copyto(upright[frame][box], kidney.label, where=inside)
-    for frame, outline, label in edited:
-        upright[frame][outline] = label
-    progress("Level set", 1)
-    return Segmentation(labels, evidence)
-
-
-def evolve(evidence: Evidence, frame: int, start: Mask) -> Iterator[Mask]:
-    """The level set's iterates (k, j, i) on one frame, from the mask inside a start contour."""
-    grid = evidence.grid
-    force = np.full(grid.shape, -1, np.float32)
-    for kidney in evidence.kidneys:
-        own = kidney.force_on(slice(frame, frame + 1))[0]
-        np.maximum(force[kidney.box], own, out=force[kidney.box])
-    inside = grid.shrink(start) > 0.5
-    box = _solver_box(inside | (force > 0), grid)
-    spatial = force[box].shape[-grid.dimensions :]
-    solver = LevelSet(
-        force[box].reshape(spatial),
-        grid.solver_spacing,
-        evidence.settings,
-        inside[box].reshape(spatial),
-    )
-    target, fields = grid.enlarge((phi.reshape(force[box].shape) for phi in solver.iterates()), box)
-    for phi in fields:
-        mask = np.zeros(start.shape, bool)
-        grid.upright(mask)[target] = phi > 0
-        yield mask
-
-
-def _outlines(
-    kidney: Kidney, evidence: Evidence, frames: Collection[int]
-) -> Iterator[tuple[int, Box, Mask]]:
-    """For each frame: its number, and the kidney's mask within a box of the upright input."""
-    grid, settings = evidence.grid, evidence.settings
-    chunk = max(_CHUNK_VOXELS // prod(kidney.probability.shape[1:]), 1)
-
-    def solve(start: int) -> list[tuple[int, Box, Mask]]:
-        force = kidney.force_on(slice(start, start + chunk))
-        inner = _solver_box(force.max(axis=0) > 0, grid)
-        phi: Array = force[:, *inner]
-        if settings.method != "network":
-            phi = LevelSet(phi, grid.solver_spacing, settings).settle()
-        target, fields = grid.enlarge(phi, nested(kidney.box, inner))
-        return [(frame, target, field > 0) for frame, field in enumerate(fields, start)]
-
-    for outlines in in_threads(solve, sorted({frame - frame % chunk for frame in frames})):
-        yield from outlines
-
-
-def _solver_box(mask: Array, grid: WorkingGrid) -> Box:
-    return bounding_box(mask if mask.any() else ~mask, grid.voxels(_SOLVER_MARGIN_MM))

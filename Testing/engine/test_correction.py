@@ -1,11 +1,15 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy import ndimage
 
 import kidney_unls
-from kidney_unls import KidneyUNLSError, correct, relabel, remove_kidney
+from kidney_unls import Flag, KidneyUNLSError, correct, relabel, remove_kidney
 from kidney_unls.core.arrays import dice
+from kidney_unls.editing.correction import new_conflicts, relabel_conflicts
 from kidney_unls.io.evidence import dump_evidence, load_evidence
+from kidney_unls.outlining import settle
 from support import agreement, circle, phantom, segmented
 
 VOLUME = {"slices": 21, "size": 96}
@@ -14,7 +18,7 @@ VOLUME = {"slices": 21, "size": 96}
 @pytest.fixture(autouse=True)
 def no_network(monkeypatch):
     segmented(), segmented(**VOLUME)
-    monkeypatch.delattr("kidney_unls.model.Model.predict")
+    monkeypatch.delattr("kidney_unls.network.model.Model.predict")
 
 
 def without_lower_pole(labels):
@@ -33,7 +37,7 @@ def test_an_edit_is_kept_exactly_and_spreads():
         assert agreement(new, without_lower_pole(old)) > 0.95
     assert agreement(before.labels[4], edit) < 0.9
     restored = load_evidence(dump_evidence(after.evidence))
-    assert np.array_equal(kidney_unls.pipeline.settle(restored).labels, after.labels)
+    assert np.array_equal(settle(restored).labels, after.labels)
 
 
 def test_an_outline_can_grow_where_the_network_saw_nothing():
@@ -74,7 +78,11 @@ def test_in_a_volume_one_slice_is_enough_and_the_rest_is_flagged():
     after = correct(phantom(**VOLUME).series, missed, 8, edit)
     assert np.array_equal(after.labels[8, 10], edit[10])
     assert dice(after.labels == 2, truth == 2) > 0.8
-    assert after.evidence.kidneys[1].outline_doubt
+    assert after.evidence.kidneys[1].flags == (Flag.SLICES_ESTIMATED,)
+    mended = after.labels[8].copy()
+    mended[12] = truth[8, 12]
+    again = correct(phantom(**VOLUME).series, after, 8, mended)
+    assert Flag.SLICES_ESTIMATED in again.evidence.kidneys[1].flags
 
 
 def test_erasing_or_repainting_a_kidney_changes_every_frame():
@@ -89,6 +97,48 @@ def test_changing_a_side_swaps_a_pair():
     assert np.array_equal(relabel(segmented(), 1, 2).labels == 1, segmented().labels == 2)
     with pytest.raises(KidneyUNLSError, match="left kidney already"):
         relabel(relabel(segmented(), 1, 3), 3, 2)
+
+
+def test_a_label_against_the_kidneys_side_is_foreseen_and_stays_flagged():
+    series, before = phantom().series, segmented()
+    foreseen = relabel_conflicts(before.evidence, 1, 2)
+    assert [(one.flag, one.label) for one in foreseen] == [(Flag.WRONG_SIDE, n) for n in (1, 2)]
+    swapped = relabel(before, 1, 2)
+    assert relabel(swapped, 1, 1).evidence.flags == foreseen
+    assert relabel(swapped, 1, 2).evidence.flags == relabel_conflicts(before.evidence, 1, 3) == []
+
+    lone = remove_kidney(before, 2)
+    painted = correct(series, lone, 3, lone.labels[3] * 2)
+    assert new_conflicts(lone.evidence, painted.evidence) == foreseen[1:]
+
+
+def test_painting_right_as_left_cannot_make_two_left_kidneys():
+    before = segmented()
+    with pytest.raises(KidneyUNLSError, match="left kidney already"):
+        correct(phantom().series, before, 3, np.where(before.labels[3], 2, 0))
+    right, left = before.evidence.kidneys
+    stored = replace(before.evidence, kidneys=(replace(right, label=2, side=None), left))
+    assert [one.flag for one in stored.flags] == [Flag.SHARED_LABEL]
+
+
+def test_a_correction_clears_only_the_flags_that_it_answers():
+    series, whole = phantom().series, segmented()
+    right = replace(whole.evidence.kidneys[0], flags=(Flag.KIND_UNKNOWN, Flag.UNSURE))
+    flags = (Flag.NOISY, Flag.LEFT_OUT, Flag.ONE_NATIVE)
+    before = settle(replace(whole.evidence, kidneys=(right,), series_flags=flags))
+
+    def cleared(after):
+        return {one.flag for one in before.evidence.flags} - {
+            one.flag for one in after.evidence.flags
+        }
+
+    frame = whole.labels[4]
+    assert cleared(correct(series, before, 4, frame)) == {Flag.LEFT_OUT, Flag.ONE_NATIVE}
+    assert cleared(correct(series, before, 4, np.where(frame == 2, 3, frame))) == {Flag.LEFT_OUT}
+    assert cleared(relabel(before, 1, 1)) == {Flag.KIND_UNKNOWN}
+    assert cleared(correct(series, before, 4, without_lower_pole(before.labels[4]))) == {
+        Flag.UNSURE
+    }
 
 
 def test_a_curve_becomes_the_outline():

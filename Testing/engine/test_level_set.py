@@ -102,6 +102,32 @@ def test_any_start_settles_on_the_same_outline(seed, spacing):
     assert dice(first, second) > 0.99
 
 
+@given(st.integers(0, 999), st.sampled_from([(2.5, 2.5), (1, 2), (3, 2.5, 2.5)]))
+def test_the_solver_lowers_the_papers_energy(seed, spacing):
+    rng = np.random.default_rng(seed)
+    shape = (12, 32, 32)[-len(spacing) :]
+    prior = ndimage.gaussian_filter(ball(shape, np.array(shape) / 2, 14, spacing) * 1.0, 1)
+    probability = np.clip(prior + rng.normal(0, 0.6, shape), 0, 1)
+    force, start = data_force(probability, prior), ball(shape, rng.uniform(0, shape), 20, spacing)
+
+    def energy_of(inside):
+        """Eq. 1 for a sharp outline: the data term, and the length of its voxels' faces."""
+        data = np.where(inside, (1 - probability) * (1 - prior), probability * prior).sum()
+        slopes = [
+            np.diff(inside * 1.0, axis=axis, append=np.take(inside, [-1], axis)) / size
+            for axis, size in enumerate(spacing)
+        ]
+        return PAPER.lambda1 * np.linalg.norm(slopes, axis=0).sum() + PAPER.lambda2 * data
+
+    solver = LevelSet(force, spacing, PAPER, start)
+    first, last = solver.phi, solver.settle()
+    assert energy(last, probability, prior, spacing, PAPER) < energy(
+        first, probability, prior, spacing, PAPER
+    )
+    rivals = (start, force > 0, ndimage.binary_dilation(last > 0, iterations=2))
+    assert energy_of(last > 0) < min(map(energy_of, rivals))
+
+
 @given(st.floats(1, 20), st.floats(1, 20), st.floats(0.5, 3), st.floats(0.2, 3))
 def test_it_converges_for_the_parameters_that_the_panel_allows(lambda1, lambda2, epsilon, tau):
     parameters = LevelSetParameters(lambda1=lambda1, lambda2=lambda2, epsilon=epsilon, tau=tau)

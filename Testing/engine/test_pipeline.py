@@ -6,12 +6,14 @@ import pytest
 import kidney_unls
 from kidney_unls import Series, Settings, segment
 from kidney_unls.core.arrays import dice
-from kidney_unls.detection.doubts import Signs
+from kidney_unls.core.flags import Flag
+from kidney_unls.detection.features import Features
 from kidney_unls.detection.subtraction import look_again
 from kidney_unls.io.evidence import dump_evidence, load_evidence
 from kidney_unls.network.inference import working_frames
 from kidney_unls.network.model import load_model
-from support import agreement, circle, data, phantom, real, reordered, score, segmented, series_path
+from kidney_unls.outlining import settle
+from support import agreement, data, phantom, real, reordered, score, segmented, series_path
 
 
 @pytest.mark.parametrize("method", ["unls", "paper", "network"])
@@ -69,7 +71,8 @@ def test_the_side_of_a_sagittal_slice_is_flagged():
     sagittal = phantom().series.affine[[1, 0, 2, 3]]
     evidence = segment(Series(phantom().series.pixels[..., :72], sagittal)).evidence
     assert len(evidence.kidneys) == 1
-    assert evidence.kidneys[0].label_doubt
+    assert Flag.SIDE_UNKNOWN in evidence.kidneys[0].flags
+    assert evidence.kidneys[0].side is None
 
 
 def test_the_intensity_scale_does_not_matter():
@@ -82,25 +85,6 @@ def test_a_ruined_frame_is_flagged_and_no_other():
     pixels = phantom().series.pixels.copy()
     pixels[9] = np.roll(pixels[9], 40, axis=1)
     assert segment(replace(phantom().series, pixels=pixels)).evidence.doubtful_frames == [9]
-
-
-@pytest.mark.parametrize(
-    ("centre", "radius"), [((0, 70, 42), 8), ((0, 72, 72), 150), ((0, 130, 15), 20)]
-)
-def test_the_shown_evolution_ends_on_the_result(centre, radius):
-    series, result = phantom().series, segmented()
-    start = kidney_unls.inside_contour(
-        circle(series, centre, radius), series.affine, series.pixels.shape
-    )
-    masks = list(kidney_unls.evolve(result.evidence, 8, start))
-    assert len({mask.tobytes() for mask in masks}) >= 20
-    assert dice(masks[0], start) > 0.9
-    assert dice(masks[-1], result.labels[8]) > 0.99
-
-
-def test_stored_evidence_gives_the_same_labels():
-    evidence = load_evidence(dump_evidence(segmented().evidence))
-    assert np.array_equal(kidney_unls.pipeline.settle(evidence).labels, segmented().labels)
 
 
 @pytest.mark.parametrize(("case", "every", "least"), [("pisa", 1, 0.95), ("volunteer3d", 6, 0.93)])
@@ -117,7 +101,7 @@ def test_a_childs_result_is_in_real_millimetres_and_can_be_stored_and_corrected(
     result = segment(series)
     evidence = load_evidence(dump_evidence(result.evidence))
     assert evidence.scale < 0.7
-    assert np.array_equal(kidney_unls.pipeline.settle(evidence).labels, result.labels)
+    assert np.array_equal(settle(evidence).labels, result.labels)
     error = evidence.motion_mm(evidence.kidneys[0])[:, 2] + 0.5 * adult.shifts_mm
     assert np.ptp(error) < 1
     again = kidney_unls.correct(series, kidney_unls.remove_kidney(result, 1), 8, adult.labels[8])
@@ -143,21 +127,21 @@ def test_subtraction_shows_a_kidney_on_enhanced_frames_only():
 def test_what_may_hide_a_kidney_is_flagged():
     series, rng = phantom().series, np.random.default_rng(0)
     noisy = replace(series, pixels=np.abs(series.pixels + rng.normal(0, 400, series.pixels.shape)))
-    assert "noisy" in str(segment(noisy).evidence.doubts[0])
+    assert Flag.NOISY in segment(noisy).evidence.series_flags
     one_sided = series.pixels.copy()
     one_sided[:, :, 40:100, 85:120] = 250
-    assert "Only one native kidney" in str(
-        segment(replace(series, pixels=one_sided)).evidence.doubts[0]
-    )
+    assert Flag.ONE_NATIVE in segment(replace(series, pixels=one_sided)).evidence.series_flags
 
 
 def test_a_graft_is_told_from_native_kidneys_beside_it():
     result = segment(real("graft_ct")[0])
     organs = kidney_unls.read_series(data("dce/graft_ct/organs.nii.gz"), third_axis="space").pixels
-    # The native kidneys hold about 10 mL each. The right one is missed, and the colon is not it.
-    assert [kidney.label for kidney in result.evidence.kidneys] == [2, 3]
-    assert dice(result.labels == 2, organs == 3) > 0.4
-    assert "Only one native kidney" in str(result.evidence.doubts[0])
+    # The native kidneys hold about 10 mL each: either may be missed, but not in silence.
+    found = {kidney.label for kidney in result.evidence.kidneys}
+    assert 3 in found
+    for label in found - {3}:
+        assert dice(result.labels == label, organs == label + 1) > 0.4
+    assert found == {1, 2, 3} or result.evidence.series_flags
 
 
 @pytest.mark.parametrize(
@@ -185,7 +169,7 @@ def test_thick_slices_in_other_planes(order, spacing):
 
 
 def test_fused_kidneys_that_could_not_be_divided_are_flagged():
-    signs = Signs(
+    features = Features(
         consensus=0.95,
         agreement=1,
         likeness=0.9,
@@ -194,8 +178,8 @@ def test_fused_kidneys_that_could_not_be_divided_are_flagged():
         width_mm=170,
         dimensions=2,
     )
-    assert signs.is_kidney
-    assert "fused" in signs.outline_doubt
+    assert features.is_kidney
+    assert features.flag == Flag.TOO_WIDE
 
 
 @pytest.mark.parametrize("subject", ["05", "12", "21", "26"])

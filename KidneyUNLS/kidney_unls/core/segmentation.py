@@ -11,26 +11,40 @@ from ..level_set import LevelSetParameters, data_force
 from ..motion.tracking import move
 from .arrays import Array, Box, Mask, bounding_box
 from .errors import KidneyUNLSError
+from .flags import Flag, QualityFlag, Scope
 from .grid import WorkingGrid
-from .labels import METHODS, NAMES
+from .labels import KIDNEY_CHOICES, LEFT, NAMES, RIGHT
+from .methods import METHODS, Method
 from .series import Series
+
+_SAME_PLACE_MM = 0.01  # files round their affines
+_SIDE_BY_SIDE_MM = 20.0  # kidneys less far apart from right to left do not tell each other's side
 
 
 @dataclass(frozen=True, kw_only=True)
 class Settings(LevelSetParameters):
-    method: str = "unls"
+    """How to segment. The level set's `lambda1`, `lambda2`, `epsilon` and `tau` are set here too.
+
+    Example:
+        >>> result = segment(series, Settings(kidneys="transplant", lambda1=4))
+    """
+
+    method: str = "unls"  # or "paper", or "network"
     beta: float = 1.0  # the shape prior's pseudo-count
     model: str | None = None  # a model folder; None for the bundled one
+    kidneys: str = "auto"  # what the patient is known to have: "native", "transplant" or "both"
 
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.method not in METHODS:
             raise KidneyUNLSError(f"The method must be one of {', '.join(METHODS)}.")
+        if self.kidneys not in KIDNEY_CHOICES:
+            raise KidneyUNLSError(f"The kidneys must be one of {', '.join(KIDNEY_CHOICES)}.")
 
 
 @dataclass(frozen=True)
 class Doubt:
-    """Something that the user should look at."""
+    """A quality flag as summary.json words it."""
 
     reason: str
     label: int | None = None
@@ -68,20 +82,34 @@ class Kidney:
 
     label: int
     box: Box
-    probability: Array  # U: (frames, *box), from 0 to 255
-    prior: Array  # P: (1, *box) before `motion`, or (frames, *box); from 0 to 255
+    probability: Array  # U: (1, *box) before `motion`, or (frames, *box); from 0 to 255
+    prior: Array  # P: likewise
     motion: Array  # (frames, 3), in voxels
-    frame_doubts: dict[int, str] = field(default_factory=dict)
-    outline_doubt: str | None = None
-    label_doubt: str | None = None
+    side: int | None = None  # RIGHT or LEFT: where it lies in the body, if the images show that
+    flags: tuple[Flag, ...] = ()  # on its outline and its label
+    frame_flags: dict[int, Flag] = field(default_factory=dict)
     edits: dict[int, Edit] = field(default_factory=dict)
 
+    @property
+    def centre(self) -> Array:
+        """Its centroid before `motion`, as an index of the working grid."""
+        prior = self.prior.max(axis=0)
+        inside = np.argwhere(prior >= prior.max() / 2)
+        return np.asarray(inside.mean(axis=0) + [part.start for part in self.box])
+
+    def flags_without(self, scope: Scope) -> tuple[Flag, ...]:
+        return tuple(flag for flag in self.flags if flag.scope != scope)
+
     def probability_on(self, frames: slice) -> Array:
-        return self.probability[frames] / np.float32(255)
+        return self._on(self.probability, frames)
 
     def prior_on(self, frames: slice) -> Array:
-        prior = self.prior if len(self.prior) == 1 else self.prior[frames]
-        return move(prior / np.float32(255), self.motion[frames])
+        return self._on(self.prior, frames)
+
+    def _on(self, stored: Array, frames: slice) -> Array:
+        if len(stored) > 1:
+            return stored[frames] / np.float32(255)
+        return move(stored / np.float32(255), self.motion[frames])
 
     def force_on(self, frames: slice) -> Array:
         return data_force(self.probability_on(frames), self.prior_on(frames))
@@ -97,8 +125,15 @@ class Evidence:
     settings: Settings
     model_name: str
     kidneys: tuple[Kidney, ...]
-    series_doubts: tuple[str, ...] = ()
+    series_flags: tuple[Flag, ...] = ()
     corrected: bool = False  # by the user
+    # What made it. Evidence of format 1 does not say.
+    images: str | None = None  # the series' fingerprint
+    model_digest: str | None = None
+
+    @property
+    def method(self) -> Method:
+        return METHODS[self.settings.method]
 
     @cached_property
     def grid(self) -> WorkingGrid:
@@ -126,25 +161,42 @@ class Evidence:
         names = [NAMES[kidney.label].lower() for kidney in self.kidneys]
         return f"Found: {', '.join(names)}." if names else "No kidney was found."
 
-    @property
-    def doubts(self) -> list[Doubt]:
-        doubts = [Doubt(reason) for reason in self.series_doubts]
+    @cached_property
+    def flags(self) -> list[QualityFlag]:
+        """All that the user should look at: the series' flags, then each kidney's."""
+        flags = [QualityFlag(flag) for flag in self.series_flags] + self.label_conflicts
         for kidney in self.kidneys:
-            whole = (kidney.label_doubt, kidney.outline_doubt)
-            doubts += [Doubt(reason, kidney.label) for reason in whole if reason]
-            doubts += [
-                Doubt(reason, kidney.label, frame)
-                for frame, reason in kidney.frame_doubts.items()
+            flags += [QualityFlag(flag, kidney.label) for flag in kidney.flags]
+            flags += [
+                QualityFlag(flag, kidney.label, frame)
+                for frame, flag in kidney.frame_flags.items()
                 if frame not in kidney.edits
             ]
-        return doubts
+        return flags
+
+    @property
+    def label_conflicts(self) -> list[QualityFlag]:
+        """The labels that the kidneys' positions contradict."""
+        labels = [kidney.label for kidney in self.kidneys]
+        natives = [kidney for kidney in self.kidneys if kidney.label in (RIGHT, LEFT)]
+        wrong = {kidney.label for kidney in natives if kidney.side not in (None, kidney.label)}
+        x = {kidney.label: self.grid.position(kidney.centre)[0] for kidney in natives}
+        if len(x) == 2 and x[LEFT] - x[RIGHT] > _SIDE_BY_SIDE_MM:  # x grows to the patient's right
+            wrong = wrong or {RIGHT, LEFT}
+        return [QualityFlag(Flag.WRONG_SIDE, label) for label in sorted(wrong)] + [
+            QualityFlag(Flag.SHARED_LABEL, label) for label in NAMES if labels.count(label) > 1
+        ]
+
+    @property
+    def doubts(self) -> list[Doubt]:
+        return [Doubt(flag.reason, flag.label, flag.frame) for flag in self.flags]
 
     @property
     def doubtful_frames(self) -> list[int]:
         """The frames on which an outline may be wrong."""
-        if self.series_doubts or any(kidney.outline_doubt for kidney in self.kidneys):
+        if any(one.flag.scope in (Scope.SERIES, Scope.OUTLINE) for one in self.flags):
             return list(range(self.shape[0]))
-        return sorted({doubt.frame for doubt in self.doubts if doubt.frame is not None})
+        return sorted({one.frame for one in self.flags if one.frame is not None})
 
     @property
     def edited_frames(self) -> list[int]:
@@ -160,10 +212,13 @@ class Segmentation:
     reviewed: bool = False
 
     def check_belongs_to(self, series: Series) -> None:
+        """Refuse any images but those that this result was made from."""
         if self.labels.shape != series.pixels.shape or not np.allclose(
-            self.evidence.affine, series.affine, atol=0.01
+            self.evidence.affine, series.affine, atol=_SAME_PLACE_MM
         ):
             raise KidneyUNLSError("The series has changed size or place since it was segmented.")
+        if self.evidence.images and self.evidence.images != series.fingerprint:
+            raise KidneyUNLSError("This result was made from other images. Segment these again.")
 
 
 def to_bytes(probability: Array) -> Array:

@@ -6,13 +6,15 @@ The scanner's x = 0 is often not the midline, and array order means nothing, so 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ..core.arrays import Array
+from ..core.flags import Flag
 from ..core.grid import WorkingGrid
 from ..core.labels import LEFT, RIGHT, TRANSPLANT
+from ..core.segmentation import Kidney
 from .candidates import Candidate
 
 _PAIR_MM = 35.0  # native kidneys are at least this far apart
@@ -20,14 +22,21 @@ _KIDNEY_TO_MIDLINE_MM = 60.0
 _PELVIS_BELOW_MM = 100.0
 _WHOLE_BODY_MM = 220.0
 _SURE = 0.8
-_SIDE_DOUBT = "The images do not show which side this kidney is on. Check its side."
-_KIND_DOUBT = "The images do not show whether this kidney is native or a transplant."
 
 
 @dataclass(frozen=True)
 class Side:
     label: int | None  # None: the patient has a likelier kidney with this label
-    doubt: str | None = None
+    flag: Flag | None = None
+
+    def given_to(self, kidney: Kidney) -> Kidney:
+        known = self.label in (RIGHT, LEFT) and self.flag != Flag.SIDE_UNKNOWN
+        return replace(
+            kidney,
+            label=self.label or 0,
+            side=self.label if known else None,
+            flags=(self.flag, *kidney.flags) if self.flag else kidney.flags,
+        )
 
 
 def assign_sides(
@@ -40,10 +49,10 @@ def assign_sides(
     sides: list[Side] = []
     for kidney, graft in zip(kidneys, grafts, strict=True):
         label = side_of(kidney.centre[0], midline) if kidney in natives else TRANSPLANT
-        doubt = _KIND_DOUBT if 1 - _SURE < graft < _SURE else None
+        flag = Flag.KIND_UNKNOWN if 1 - _SURE < graft < _SURE else None
         if kidney in natives and not sure:
-            doubt = _SIDE_DOUBT
-        sides.append(Side(None if label in [side.label for side in sides] else label, doubt))
+            flag = Flag.SIDE_UNKNOWN
+        sides.append(Side(None if label in [side.label for side in sides] else label, flag))
     return sides, midline
 
 

@@ -10,14 +10,13 @@ from scipy import ndimage
 
 from ..core.arrays import Array, Box, Mask, bounding_box, reframe
 from ..core.grid import WorkingGrid
-from ..core.progress import Progress
 from ..motion.tracking import reach_mm
-from ..network.inference import KIDNEY, MIDLINE_ONWARD, TRANSPLANT, run_network
+from ..network.inference import KIDNEY, MIDLINE_ONWARD, TRANSPLANT
 from ..network.model import Model
 from .cross_check import holds_in_other_planes
 from .division import territories
+from .maps import KeyFrames
 
-_SCOUT_FRAMES = {2: 8, 3: 4}  # by the number of dimensions
 _SMALLEST = {2: 250, 3: 8000}  # mm2 and mm3; a failed kidney can shrink to 10 mL
 _SEED_LEVEL = 0.3
 _MOST_CANDIDATES = 5
@@ -29,27 +28,23 @@ class Candidate:
 
     box: Box  # room for the kidney and its breathing
     reference: int  # the frame on which it is clearest
-    shape: Array  # its probability on that frame, within the box
+    template: Array  # its probability on that frame, within the box
     centre: Array  # RAS
     transplant: float  # the network's probabilities
     midline_onward: float
     territory: Mask | None = None  # within the box, if it was divided from another kidney
 
 
-def find_candidates(
-    model: Model, frames: Array, grid: WorkingGrid, progress: Progress
-) -> tuple[list[Candidate], Array, Array]:
-    """The candidates, strongest first; the frames looked at; and the network's maps of those."""
-    scouts = _scout_frames(frames, _SCOUT_FRAMES[grid.dimensions])
-    outputs = np.zeros((len(scouts), *grid.shape, 3), np.float32)
-    everything = np.ones(outputs.shape[:2], bool)
-    for index, found in run_network(model, frames[scouts], everything, progress, mirror=True):
-        outputs[index] = found
+def detect(
+    model: Model, frames: Array, key_frames: KeyFrames, grid: WorkingGrid
+) -> list[Candidate]:
+    """The candidates, strongest first."""
+    outputs = key_frames.outputs
     maps = outputs[..., KIDNEY]
     clearer_half = np.sort(maps, axis=0)[len(maps) // 2 :].mean(axis=0)
     whole = tuple(slice(0, size) for size in grid.shape)
     described = (
-        _describe(part, territory, outputs, scouts, grid)
+        _describe(part, territory, key_frames, grid)
         for seed in _seeds(clearer_half, grid)
         for part, territory in _divided(seed, outputs, grid)
     )
@@ -57,10 +52,10 @@ def find_candidates(
         one
         for one in described
         if holds_in_other_planes(
-            model, frames[one.reference], reframe(one.shape, one.box, whole), grid
+            model, frames[one.reference], reframe(one.template, one.box, whole), grid
         )
     )
-    return list(islice(confirmed, _MOST_CANDIDATES)), scouts, maps
+    return list(islice(confirmed, _MOST_CANDIDATES))
 
 
 def size_of(mask: Mask, grid: WorkingGrid) -> float:
@@ -68,13 +63,6 @@ def size_of(mask: Mask, grid: WorkingGrid) -> float:
     return float(
         mask.sum() * np.prod(grid.solver_spacing) / _SMALLEST[grid.dimensions] * _slab_gain(grid)
     )
-
-
-def strongest_part(weights: Array, mask: Mask) -> Mask:
-    """The connected part of `mask` that holds the most weight."""
-    parts, count = ndimage.label(mask)
-    totals = np.bincount(parts[mask], weights[mask], count + 1)
-    return np.asarray(mask & (parts == totals.argmax()))
 
 
 def surroundings(mask: Mask, grid: WorkingGrid, margin_mm: float) -> Array:
@@ -86,16 +74,6 @@ def surroundings(mask: Mask, grid: WorkingGrid, margin_mm: float) -> Array:
 def _slab_gain(grid: WorkingGrid) -> float:
     """A thin slab holds only part of a kidney."""
     return 1 if grid.dimensions == 2 else max(32 / (grid.shape[0] * grid.spacing[0]), 1)
-
-
-def _scout_frames(frames: Array, count: int) -> Array:
-    """Frames spread over both time and the change in brightness, so that each phase is seen."""
-    if len(frames) <= count:
-        return np.arange(len(frames))
-    brightness = (frames[:, :, ::4, ::4] ** 2).mean(axis=(1, 2, 3))
-    change = np.cumsum(np.abs(np.diff(ndimage.median_filter(brightness, 3), prepend=brightness[0])))
-    course = change / (change[-1] + 1e-12) + np.linspace(0, 1, len(frames))
-    return np.unique(np.searchsorted(course, (np.arange(count) + 0.5) / count * course[-1]))
 
 
 def _seeds(mean: Array, grid: WorkingGrid) -> list[Mask]:
@@ -114,10 +92,10 @@ def _divided(seed: Mask, outputs: Array, grid: WorkingGrid) -> list[tuple[Mask, 
 
 
 def _describe(
-    seed: Mask, territory: Mask | None, outputs: Array, scouts: Array, grid: WorkingGrid
+    seed: Mask, territory: Mask | None, key_frames: KeyFrames, grid: WorkingGrid
 ) -> Candidate:
     box = bounding_box(seed, grid.voxels(reach_mm(grid) * 0.75))
-    outputs, inside = outputs[:, *box], seed[box]
+    outputs, inside = key_frames.outputs[:, *box], seed[box]
     maps = outputs[..., KIDNEY] * surroundings(inside, grid, 10)
     if territory is not None:
         maps *= (territory := territory[box])
@@ -128,7 +106,7 @@ def _describe(
     centre = grid.position(np.argwhere(seed).mean(axis=0))
     return Candidate(
         box,
-        int(scouts[best]),
+        int(key_frames.numbers[best]),
         maps[best],
         centre,
         kind[TRANSPLANT],

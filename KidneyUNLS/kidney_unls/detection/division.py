@@ -1,4 +1,4 @@
-"""Divides a find that is two kidneys: a horseshoe, or a graft that touches a native kidney."""
+"""Divides a candidate that is two kidneys: a horseshoe, or a graft that touches a native kidney."""
 
 from __future__ import annotations
 
@@ -46,15 +46,15 @@ def _at_the_neck(seed: Mask, points: Array, halves: list[Mask], grid: WorkingGri
     """The opinions are coarse, but two ellipsoids fitted to the halves meet at the neck."""
     everywhere = np.moveaxis(np.indices(seed.shape), 0, -1) * grid.spacing
     for _ in range(_ROUNDS):
-        first = np.less(*(_remoteness(everywhere, points[half]) for half in halves))
+        first = np.less(*(_mahalanobis(everywhere, points[half]) for half in halves))
         halves = [first[seed], ~first[seed]]
         if not _both_count(*halves):
             return []
     return [first, ~first]
 
 
-def _remoteness(places: Array, cloud: Array) -> Array:
-    """The squared distance from the cloud's centre, in units of its spread in that direction."""
+def _mahalanobis(places: Array, cloud: Array) -> Array:
+    """The squared Mahalanobis distance from the cloud."""
     offsets = places - cloud.mean(axis=0)
     precision = np.linalg.inv(np.cov(cloud.T) + np.eye(3))
     return np.asarray((offsets @ precision * offsets).sum(axis=-1))

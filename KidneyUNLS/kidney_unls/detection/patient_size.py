@@ -12,7 +12,8 @@ from ..core.series import Series
 from ..network.inference import working_frames
 from ..network.model import Model
 from ..network.preprocessing import PIXEL_MM
-from .candidates import find_candidates
+from .candidates import detect
+from .maps import infer_key_frames
 
 _NEARLY_ADULT, _SMALLEST_SCALE = 0.8, 0.3
 _ADULT_BODY_MM, _WIDE_ADULT_BODY_MM = 300.0, 380.0  # from right to left
@@ -62,11 +63,11 @@ def _body_width_mm(frame: Array, grid: WorkingGrid) -> float:
 
 
 def _kidney_scale(model: Model, frames: Array, grid: WorkingGrid) -> float:
-    """The thickest sure find, as a share of an adult's kidney; 0 if there is none."""
+    """The thickest sure candidate, as a share of an adult's kidney; 0 if there is none."""
     radius = 0.0
-    for candidate in find_candidates(model, frames, grid, silent)[0]:
-        inside = candidate.shape > 0.5
-        if inside.any() and candidate.shape[inside].mean() > _SURE:
+    for candidate in detect(model, frames, infer_key_frames(model, frames, grid, silent), grid):
+        inside = candidate.template > 0.5
+        if inside.any() and candidate.template[inside].mean() > _SURE:
             in_plane = grid.spacing * (1000, 1, 1)
             radius = max(radius, ndimage.distance_transform_edt(inside, in_plane).max())
     return float(2 * radius * grid.scale / _ADULT_KIDNEY_MM)

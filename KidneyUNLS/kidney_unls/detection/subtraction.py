@@ -1,4 +1,4 @@
-"""A second look at an unsure find, with the unenhanced body taken away.
+"""A second look at an unsure candidate, with the unenhanced body taken away.
 
 An enhancing kidney can pass through the brightness of the fat around it, and vanish on single frames.
 """
@@ -23,7 +23,7 @@ _CONTEXT_MM = 50.0
 def look_again(
     model: Model, frames: Array, grid: WorkingGrid, kidney: Kidney, maps: Array, seen: Mask
 ) -> Array:
-    """The find's `maps` (frames, *box), with those replaced on which subtraction shows it better."""
+    """The candidate's `maps` (frames, *box), with those replaced on which subtraction shows it better."""
     body = kidney.prior_on(slice(None)) > 0.5
     curve = (frames[:, *kidney.box] * body).sum(axis=(1, 2, 3)) / (body.sum(axis=(1, 2, 3)) + 1)
     place = np.zeros(grid.shape, bool)

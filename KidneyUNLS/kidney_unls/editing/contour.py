@@ -9,7 +9,16 @@ from ..core.errors import KidneyUNLSError
 
 
 def inside_contour(points: Array, affine: Array, shape: tuple[int, ...]) -> Mask:
-    """The voxels (k, j, i) inside a contour of RAS points (n, 3), extended through all slices."""
+    """The voxels (k, j, i) inside a contour, extended through all slices.
+
+    Args:
+        points: The contour's corners (n, 3), in RAS millimetres.
+        affine: The series' own.
+        shape: That of the series' pixels, or of one frame.
+
+    Example:
+        >>> inside = inside_contour(points, series.affine, series.pixels.shape)
+    """
     section, _ = contour_section(points, affine, shape)
     return np.broadcast_to(section, shape[-3:])
 

@@ -14,26 +14,40 @@ from scipy import ndimage
 
 from ..core.arrays import Array, Mask, bounding_box, enclosing, reframe
 from ..core.errors import KidneyUNLSError
+from ..core.flags import QualityFlag, Scope
 from ..core.grid import WorkingGrid
 from ..core.labels import LEFT, NAMES, RIGHT
-from ..core.segmentation import Edit, Kidney, Segmentation, to_bytes
+from ..core.segmentation import Edit, Evidence, Kidney, Segmentation, to_bytes
 from ..core.series import Series
 from ..motion.tracking import move, outline_shift
-from ..pipeline import settle
+from ..outlining import settle
 from .contour import contour_section
 from .missed_kidney import follow_missed_kidney
+from .revision import check_frame, check_label, check_present, revised
 
 _MARGIN_MM = 10.0
 _CERTAINTY = 0.98  # the prior's probability inside an outline that the user drew
 
 
 def correct(series: Series, result: Segmentation, frame: int, labels: Array) -> Segmentation:
-    """Take `labels` (k, j, i) as the truth on `frame`.
+    """Take one frame's labels as the truth there, and carry the change to the other frames.
 
     They may change an outline, add a kidney, leave a false one out, or change a label.
+
+    Args:
+        series: The images that `result` was made from.
+        result: The segmentation to correct. It is left as it is.
+        frame: The frame's number, from 0.
+        labels: That frame (k, j, i): 0, or 1 right kidney, 2 left, 3 transplant.
+
+    Example:
+        >>> labels = result.labels[12].copy()
+        >>> labels[:, 150:] = 0
+        >>> result = correct(series, result, 12, labels)
     """
     evidence = result.evidence
-    _check(series, result, frame)
+    result.check_belongs_to(series)
+    check_frame(series, frame)
     if labels.shape != evidence.shape[1:] or not np.isin(labels[labels != 0], list(NAMES)).all():
         raise KidneyUNLSError(
             "A correction is one frame of the series' size, holding 0, 1, 2 or 3."
@@ -44,26 +58,39 @@ def correct(series: Series, result: Segmentation, frame: int, labels: Array) -> 
 
     # A kidney that does not show on this frame is not removed by being absent from it.
     shown = {owner for owner, _ in (*before, *after)}
-    kidneys = [kidney for kidney in evidence.kidneys if kidney not in shown]
-    added = False
-    for (owner, label), mask in after.items():
-        if owner is None:
+    unshown = {kidney.label: kidney for kidney in evidence.kidneys if kidney not in shown}
+    kidneys = []
+    for (place, label), mask in after.items():
+        if (owner := place or unshown.pop(label, None)) is None:
             kidneys.append(follow_missed_kidney(series, grid, frame, mask, label))
-            added = True
             continue
-        kidney = owner
-        if not np.array_equal(mask, before.get((owner, owner.label), False)):
-            kidney = _reshape(owner, frame, mask, grid, spread=evidence.settings.method == "unls")
+        kidney, old = owner, before.get((owner, owner.label), np.zeros_like(mask))
+        if not np.array_equal(mask, old):
+            kidney = _reshape(owner, frame, mask, grid, spread=evidence.method.tracks)
+            if evidence.method.tracks and _redrawn_throughout(old, mask):
+                kidney = replace(kidney, flags=kidney.flags_without(Scope.OUTLINE))
         kidneys.append(kidney if label == owner.label else _labelled(kidney, label))
-    return _resettle(result, kidneys, clear_series_doubts=added)
+    return settle(revised(evidence, [*unshown.values(), *kidneys]))
 
 
 def correct_outline(
     series: Series, result: Segmentation, frame: int, points: Array, label: int
 ) -> Segmentation:
-    """Make a closed curve of RAS points (n, 3) the outline of `label` on the slice it lies on."""
-    _check(series, result, frame)
-    _check_label(label)
+    """Make a closed curve a kidney's exact outline on the slice that it lies on, as `correct` does.
+
+    Args:
+        series: The images that `result` was made from.
+        result: The segmentation to correct. It is left as it is.
+        frame: The frame's number, from 0.
+        points: The curve's corners (n, 3), in RAS millimetres.
+        label: 1 right kidney, 2 left, 3 transplant.
+
+    Example:
+        >>> result = correct_outline(series, result, 12, points, label=1)
+    """
+    result.check_belongs_to(series)
+    check_frame(series, frame)
+    check_label(label)
     inside, box = contour_section(points, series.affine, series.pixels.shape)
     if not inside.any():
         raise KidneyUNLSError("The outline encloses no pixel of the series.")
@@ -75,37 +102,55 @@ def correct_outline(
 
 
 def remove_kidney(result: Segmentation, label: int) -> Segmentation:
-    """Take a false kidney out of every frame."""
-    _check_present(result, label)
-    return _resettle(
-        result, [kidney for kidney in result.evidence.kidneys if kidney.label != label]
-    )
+    """Take the kidney that has `label` (1 right, 2 left, 3 transplant) out of every frame.
+
+    Example:
+        >>> result = remove_kidney(result, 3)
+    """
+    evidence = result.evidence
+    check_present(evidence, label)
+    return settle(revised(evidence, [one for one in evidence.kidneys if one.label != label]))
 
 
 def relabel(result: Segmentation, label: int, new_label: int) -> Segmentation:
-    """Change or confirm a kidney's label. Right and left change places if both are there."""
-    _check_present(result, label)
-    _check_label(new_label)
+    """Change or confirm a kidney's label (1 right, 2 left, 3 transplant).
+
+    Right and left change places if both are there. A label that the kidney's position
+    contradicts is taken, and flagged.
+
+    Example:
+        >>> result = relabel(result, 1, 3)  # the "right kidney" is a graft
+    """
+    return settle(_relabelled(result.evidence, label, new_label))
+
+
+def relabel_conflicts(evidence: Evidence, label: int, new_label: int) -> list[QualityFlag]:
+    """The flags that `relabel` would raise, so that the user can be asked first."""
+    return new_conflicts(evidence, _relabelled(evidence, label, new_label))
+
+
+def new_conflicts(before: Evidence, after: Evidence) -> list[QualityFlag]:
+    """The labels that a correction has put at odds with their kidneys' positions."""
+    return [flag for flag in after.label_conflicts if flag not in before.label_conflicts]
+
+
+def _relabelled(evidence: Evidence, label: int, new_label: int) -> Evidence:
+    check_present(evidence, label)
+    check_label(new_label)
     changes = {label: new_label}
     if {label, new_label} == {RIGHT, LEFT}:
         changes[new_label] = label
     kidneys = [
         _labelled(kidney, changes[kidney.label]) if kidney.label in changes else kidney
-        for kidney in result.evidence.kidneys
+        for kidney in evidence.kidneys
     ]
-    if label != new_label and new_label in {RIGHT, LEFT} - set(changes) and _has(result, new_label):
-        raise KidneyUNLSError(f"There is a {NAMES[new_label].lower()} already. Change it first.")
-    return _resettle(result, kidneys)
+    return revised(evidence, kidneys)
 
 
-def _resettle(
-    result: Segmentation, kidneys: list[Kidney], *, clear_series_doubts: bool = False
-) -> Segmentation:
-    doubts = () if clear_series_doubts else result.evidence.series_doubts
-    kidneys.sort(key=lambda kidney: kidney.label)
-    return settle(
-        replace(result.evidence, kidneys=tuple(kidneys), series_doubts=doubts, corrected=True)
-    )
+def _redrawn_throughout(old: Mask, new: Mask) -> bool:
+    """Whether the user has seen to the whole kidney: its one slice, or a volume from end to end."""
+    changed, whole = (bounding_box(mask) for mask in (old ^ new, old | new))
+    return 1 in new.shape or changed == whole
 
 
 def _claims(
@@ -172,31 +217,9 @@ def _reshape(kidney: Kidney, frame: int, mask: Mask, grid: WorkingGrid, *, sprea
         probability=to_bytes(move(prior, motion) + departure),
         prior=to_bytes(prior),
         motion=motion,
-        outline_doubt=None,
         edits=edits,
     )
 
 
 def _labelled(kidney: Kidney, label: int) -> Kidney:
-    return replace(kidney, label=label, label_doubt=None)
-
-
-def _has(result: Segmentation, label: int) -> bool:
-    return any(kidney.label == label for kidney in result.evidence.kidneys)
-
-
-def _check(series: Series, result: Segmentation, frame: int) -> None:
-    result.check_belongs_to(series)
-    if not 0 <= frame < series.frames:
-        raise KidneyUNLSError(f"There is no frame {frame}; they run from 0 to {series.frames - 1}.")
-
-
-def _check_label(label: int) -> None:
-    if label not in NAMES:
-        raise KidneyUNLSError("A label is 1 (right kidney), 2 (left) or 3 (transplant).")
-
-
-def _check_present(result: Segmentation, label: int) -> None:
-    _check_label(label)
-    if not _has(result, label):
-        raise KidneyUNLSError(f"This result has no {NAMES[label].lower()}.")
+    return replace(kidney, label=label, flags=kidney.flags_without(Scope.LABEL))

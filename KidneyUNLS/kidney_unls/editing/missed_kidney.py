@@ -7,15 +7,14 @@ from scipy import ndimage
 from scipy.spatial import KDTree
 
 from ..core.arrays import Array, Mask, bounding_box
+from ..core.flags import Flag
 from ..core.grid import WorkingGrid
+from ..core.masks import strongest_part
 from ..core.segmentation import Edit, Kidney, to_bytes
 from ..core.series import Series
-from ..detection import doubts
-from ..detection.candidates import strongest_part
 from ..motion.tracking import edges, move, reach_mm, track
 from ..network.inference import working_frames
 
-_GUESSED = "The other slices were estimated from the one that you drew. Check them."
 _CURVE_POINTS = 8
 _NEIGHBOURS = 15
 
@@ -32,18 +31,21 @@ def follow_missed_kidney(
         drawn = _inflate(drawn.sum(axis=axis), axis, section, grid)
 
     box = bounding_box(drawn > 0.1 * drawn.max(), grid.voxels(reach_mm(grid)))
-    images, shape = working_frames(series, grid)[:, *box], drawn[box]
-    motion, match = track(edges(images), frame, shape, grid)
+    images, template = working_frames(series, grid)[:, *box], drawn[box]
+    followed = track(edges(images), frame, template, grid)
+    motion = followed.motion
     if axis is not None:
-        shape = _follow_enhancement(shape, move(images, -motion), axis, section - box[axis].start)
+        template = _follow_enhancement(
+            template, move(images, -motion), axis, section - box[axis].start
+        )
     return Kidney(
         label=label,
         box=box,
-        probability=to_bytes(move(shape[None], motion)),
-        prior=to_bytes(shape[None]),
+        probability=to_bytes(move(template[None], motion)),
+        prior=to_bytes(template[None]),
         motion=motion,
-        frame_doubts=doubts.about_frames(np.ones(len(match)), match),
-        outline_doubt=None if axis is None else _GUESSED,
+        frame_flags=followed.flags,
+        flags=() if axis is None else (Flag.SLICES_ESTIMATED,),
         edits={frame: Edit.of(mask, grid, only_along=axis)},
     )
 
@@ -67,7 +69,7 @@ def _follow_enhancement(solid: Array, aligned: Array, axis: int, section: int) -
     _, nearest = KDTree(known[ring]).query(curves[near], min(_NEIGHBOURS, int(ring.sum())))
     alike = np.zeros_like(solid)
     alike[near] = inside[ring][nearest].reshape(len(nearest), -1).mean(axis=1)
-    shape = 0.45 * ndimage.maximum_filter(solid, 3) + 0.55 * ndimage.gaussian_filter(alike, 0.8)
-    np.moveaxis(shape, axis, 0)[section] = inside
-    body = ndimage.binary_fill_holes(strongest_part(solid, shape > 0.5))
+    template = 0.45 * ndimage.maximum_filter(solid, 3) + 0.55 * ndimage.gaussian_filter(alike, 0.8)
+    np.moveaxis(template, axis, 0)[section] = inside
+    body = ndimage.binary_fill_holes(strongest_part(solid, template > 0.5))
     return np.asarray(ndimage.gaussian_filter(body.astype(np.float32), 0.6))

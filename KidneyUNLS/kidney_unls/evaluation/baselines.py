@@ -13,8 +13,8 @@ from ..core.arrays import Array, Mask, bounding_box
 from ..core.errors import KidneyUNLSError
 from ..core.grid import WorkingGrid
 from ..core.labels import NAMES, NOT_LABELLED
+from ..core.masks import strongest_part
 from ..core.series import Series
-from ..detection.candidates import strongest_part
 
 _MARGIN_MM = 15.0
 

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from ..core.methods import METHODS
 from ..core.progress import Progress, silent
 from ..core.segmentation import Settings
 from ..network.model import load_model
@@ -34,7 +35,7 @@ def compare_methods(
             network = None
             for method in methods or DEFAULT_METHODS:
                 progress(f"Scoring {method}", (done + number / len(models)) / len(cases))
-                own = method if method in ("paper", "unls") else "network"
+                own = method if method in METHODS else "network"
                 if own != "network" or network is None:
                     labels = segment(
                         series, Settings(method=own, model=str(folder) if folder else None)

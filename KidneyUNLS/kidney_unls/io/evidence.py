@@ -5,14 +5,32 @@ from __future__ import annotations
 import io
 import json
 from dataclasses import asdict
+from typing import Any
 
 import numpy as np
 
 from ..core.arrays import Array, Box
 from ..core.errors import KidneyUNLSError
+from ..core.flags import Flag
+from ..core.labels import LEFT, RIGHT
 from ..core.segmentation import Edit, Evidence, Kidney, Settings
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+# Format 1 held sentences. These are their first words, which later wording need not keep.
+_FORMAT_1_FLAGS = {
+    "The images are very noisy": Flag.NOISY,
+    "Something that may be": Flag.LEFT_OUT,
+    "Only one native": Flag.ONE_NATIVE,
+    "The network is unsure": Flag.UNSURE,
+    "This shape is unusual": Flag.UNUSUAL_SHAPE,
+    "This is too wide": Flag.TOO_WIDE,
+    "It touches another": Flag.DIVIDED,
+    "The other slices were": Flag.SLICES_ESTIMATED,
+    "The images do not show which": Flag.SIDE_UNKNOWN,
+    "The images do not show whether": Flag.KIND_UNKNOWN,
+    "The kidney could not be followed": Flag.NOT_TRACKED,
+    "This frame disagrees": Flag.FRAME_DISAGREES,
+}
 
 
 def dump_evidence(evidence: Evidence) -> bytes:
@@ -27,9 +45,9 @@ def dump_evidence(evidence: Evidence) -> bytes:
             {
                 "label": kidney.label,
                 "box": _listed(kidney.box),
-                "frame_doubts": kidney.frame_doubts,
-                "outline_doubt": kidney.outline_doubt,
-                "label_doubt": kidney.label_doubt,
+                "side": kidney.side,
+                "flags": [flag.code for flag in kidney.flags],
+                "frame_flags": {n: flag.code for n, flag in kidney.frame_flags.items()},
                 "edits": {
                     n: [_listed(edit.box), edit.only_along] for n, edit in kidney.edits.items()
                 },
@@ -42,7 +60,9 @@ def dump_evidence(evidence: Evidence) -> bytes:
         "scale": evidence.scale,
         "settings": asdict(evidence.settings),
         "model_name": evidence.model_name,
-        "series_doubts": evidence.series_doubts,
+        "model_digest": evidence.model_digest,
+        "images": evidence.images,
+        "series_flags": [flag.code for flag in evidence.series_flags],
         "corrected": evidence.corrected,
         "kidneys": kidneys,
     }
@@ -56,6 +76,8 @@ def load_evidence(data: bytes) -> Evidence:
     header = json.loads(arrays["header"].item())
     if header["format_version"] > FORMAT_VERSION:
         raise KidneyUNLSError("This result was made by a newer version of KidneyUNLS. Update it.")
+    if header["format_version"] == 1:
+        _upgrade_format_1(header)
     kidneys = (
         Kidney(
             label=kidney["label"],
@@ -63,9 +85,9 @@ def load_evidence(data: bytes) -> Evidence:
             probability=arrays[f"{number}_probability"],
             prior=arrays[f"{number}_prior"],
             motion=arrays[f"{number}_motion"],
-            frame_doubts={int(frame): reason for frame, reason in kidney["frame_doubts"].items()},
-            outline_doubt=kidney["outline_doubt"],
-            label_doubt=kidney["label_doubt"],
+            side=kidney["side"],
+            flags=tuple(map(Flag.from_code, kidney["flags"])),
+            frame_flags={int(n): Flag.from_code(code) for n, code in kidney["frame_flags"].items()},
             edits={
                 int(frame): Edit(_box(box), arrays[f"{number}_edit_{frame}"], only_along)
                 for frame, (box, only_along) in kidney["edits"].items()
@@ -80,9 +102,29 @@ def load_evidence(data: bytes) -> Evidence:
         settings=Settings(**header["settings"]),
         model_name=header["model_name"],
         kidneys=tuple(kidneys),
-        series_doubts=tuple(header["series_doubts"]),
+        model_digest=header["model_digest"],
+        images=header["images"],
+        series_flags=tuple(map(Flag.from_code, header["series_flags"])),
         corrected=header["corrected"],
     )
+
+
+def _upgrade_format_1(header: dict[str, Any]) -> None:
+    def code(sentence: str) -> str:
+        return next(
+            one.code for start, one in _FORMAT_1_FLAGS.items() if sentence.startswith(start)
+        )
+
+    header.update(images=None, model_digest=None, series_flags=map(code, header["series_doubts"]))
+    for kidney in header["kidneys"]:
+        flags = [code(kidney[key]) for key in ("label_doubt", "outline_doubt") if kidney[key]]
+        # The label tells where the kidney lies only if it was found so, and not given by the user.
+        found = not header["corrected"] and Flag.SIDE_UNKNOWN.code not in flags
+        kidney.update(
+            flags=flags,
+            frame_flags={frame: code(text) for frame, text in kidney["frame_doubts"].items()},
+            side=kidney["label"] if found and kidney["label"] in (RIGHT, LEFT) else None,
+        )
 
 
 def _listed(box: Box) -> list[list[int]]:

@@ -1,19 +1,33 @@
 """Follows one kidney through breathing, to a fraction of a voxel.
 
-Frames are compared by the orientation of their edges, not by brightness or the edges' sign, so
-enhancement does not move the result.
+Frames are compared by their normalised gradient fields, in which neither brightness nor the sign
+of an edge plays a part, so enhancement does not move the result.
 """
 
 from __future__ import annotations
+
+from typing import NamedTuple
 
 import numpy as np
 from scipy import fft, ndimage
 
 from ..core.arrays import Array, blur
+from ..core.flags import Flag
 from ..core.grid import WorkingGrid
 
 _RIM_MM = 3.0  # what lies this near the kidney moves with it
-_TEMPLATE_FRAMES = 24
+_TEMPLATE_FRAMES = 24  # enough to hold every phase, and to average the noise away
+_LOST = 0.5  # of the median frame's match
+
+
+class KidneyTrack(NamedTuple):
+    motion: Array  # (frames, 3): the shifts from the reference frame, in voxels
+    match: Array  # how well each frame matches the rest of the series, from 0 to 1
+
+    @property
+    def flags(self) -> dict[int, Flag]:
+        lost = np.flatnonzero(self.match < _LOST * np.median(self.match))
+        return dict.fromkeys(lost.tolist(), Flag.NOT_TRACKED)
 
 
 def reach_mm(grid: WorkingGrid) -> Array:
@@ -33,7 +47,7 @@ def move(volumes: Array, shifts: Array) -> Array:
 
 
 def edges(images: Array) -> Array:
-    """Edge orientations as complex numbers: twice the angle, and a length near 1 on any edge."""
+    """The normalised gradient field, as complex numbers: twice the angle, and near 1 on an edge."""
     gradient = _gradient(blur(np.sqrt(np.maximum(images, 0)), 0.7))
     strength = gradient.real**2 + gradient.imag**2
     noise = strength.mean(axis=(-3, -2, -1), keepdims=True) * 0.5 + 1e-12
@@ -46,14 +60,11 @@ def outline_edges(probability: Array) -> Array:
     return np.asarray(gradient**2 / (gradient.real**2 + gradient.imag**2 + 0.05))
 
 
-def track(features: Array, reference: int, shape: Array, grid: WorkingGrid) -> tuple[Array, Array]:
-    """Shifts (frames, 3) in voxels of the kidney that has `shape` on frame `reference`.
-
-    Also returns how well each frame matches the rest of the series, from 0 to 1.
-    """
-    weight = np.clip(3 * ndimage.gaussian_filter(shape, _RIM_MM / grid.spacing), 0, 1)
+def track(features: Array, reference: int, inside: Array, grid: WorkingGrid) -> KidneyTrack:
+    """Follow the kidney whose probability on frame `reference` is `inside`."""
+    weight = np.clip(3 * ndimage.gaussian_filter(inside, _RIM_MM / grid.spacing), 0, 1)
     spectra = _spectra(features, grid)
-    outline = outline_edges(shape)
+    outline = outline_edges(inside)
     shifts, _ = _match(spectra, weight * features[reference] + outline, grid)
     # The mean of the aligned frames holds the edges of every phase, and little noise.
     some = slice(None, None, len(features) // _TEMPLATE_FRAMES + 1)
@@ -62,12 +73,13 @@ def track(features: Array, reference: int, shape: Array, grid: WorkingGrid) -> t
     ]
     template = weight * (aligned[0] + 1j * aligned[1])
     shifts, peaks = _match(spectra, template, grid)
-    return shifts - shifts[reference], peaks / (np.vdot(template, template).real + 1e-12)
+    match = peaks / (np.vdot(template, template).real + 1e-12)
+    return KidneyTrack(shifts - shifts[reference], match)
 
 
-def outline_shift(moved: Array, shape: Array, grid: WorkingGrid) -> Array:
-    """The shift that lays most of the outline of `shape` on the outline of `moved`."""
-    shifts, _ = _match(_spectra(outline_edges(moved[None]), grid), outline_edges(shape), grid)
+def outline_shift(moved: Array, inside: Array, grid: WorkingGrid) -> Array:
+    """The shift that lays most of the outline of `inside` on the outline of `moved`."""
+    shifts, _ = _match(_spectra(outline_edges(moved[None]), grid), outline_edges(inside), grid)
     return np.asarray(shifts[0])
 
 

@@ -2,16 +2,21 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 import numpy as np
 from scipy import ndimage
 
 from ..core.arrays import Array, bounding_box
 from ..core.grid import WorkingGrid
 from ..core.labels import NAMES, TRANSPLANT
-from ..core.progress import Progress, within
+from ..core.masks import strongest_part
+from ..core.methods import METHODS
+from ..core.progress import Progress
 from ..core.segmentation import Kidney, Settings, to_bytes
-from ..detection.assignment import assign_sides, side_of
-from ..detection.candidates import find_candidates, size_of, strongest_part
+from ..detection.assignment import Side, assign_sides, side_of
+from ..detection.candidates import Candidate, size_of
+from ..detection.maps import KeyFrames
 from ..network.inference import KIDNEY, run_network
 from ..network.inference import TRANSPLANT as TRANSPLANT_OUTPUT
 from ..network.model import Model
@@ -21,13 +26,18 @@ _MARGIN_MM = 10.0
 
 
 def frame_by_frame(
-    model: Model, frames: Array, grid: WorkingGrid, settings: Settings, progress: Progress
+    candidates: Sequence[Candidate],
+    model: Model,
+    frames: Array,
+    key_frames: KeyFrames,
+    grid: WorkingGrid,
+    settings: Settings,
+    progress: Progress,
 ) -> list[Kidney]:
-    candidates, scouts, _ = find_candidates(model, frames, grid, within(progress, 0, 0.1))
-    sides, midline = assign_sides(candidates, frames[scouts].mean(axis=0), grid)
+    sides, midline = assign_sides(candidates, key_frames.mean_image, grid)
     probability, transplant = np.zeros((2, *frames.shape), np.uint8)
     everything = np.ones(frames.shape[:2], bool)
-    for index, found in run_network(model, frames, everything, within(progress, 0.1, 0.9)):
+    for index, found in run_network(model, frames, everything, progress):
         probability[index] = to_bytes(found[..., KIDNEY])
         transplant[index] = to_bytes(found[..., TRANSPLANT_OUTPUT])
     owners = np.stack(
@@ -36,21 +46,18 @@ def frame_by_frame(
 
     kidneys = []
     for label in NAMES:
-        progress("Registering the shape prior", 0.9)
+        progress("Registering the shape prior", 1)
         own = probability * (owners == label)
         if own.max() <= 127:
             continue
         box = bounding_box((own > 127).any(axis=0), grid.voxels(_MARGIN_MM))
         prior = own = own[:, *box]
-        if settings.method == "paper":
+        if METHODS[settings.method].population_prior:
             prior = to_bytes(np.stack([_prior(one, model, grid, settings.beta) for one in own]))
-        doubt = next((side.doubt for side in sides if side.label == label), None)
+        side = next((side for side in sides if side.label == label), Side(label))
         still = np.zeros((len(frames), 3))
-        kidneys.append(
-            Kidney(
-                label=label, box=box, probability=own, prior=prior, motion=still, label_doubt=doubt
-            )
-        )
+        kidney = Kidney(label=label, box=box, probability=own, prior=prior, motion=still)
+        kidneys.append(side.given_to(kidney))
     return kidneys
 
 

@@ -1,4 +1,4 @@
-"""Judges whether a find is a kidney, and which outlines the user should look at."""
+"""The features by which a candidate counts as a kidney, and the flags that they raise."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..core.arrays import Array, blur, dice
+from ..core.flags import Flag
 from ..core.grid import WorkingGrid
 from ..core.labels import RIGHT, TRANSPLANT
 from ..core.segmentation import Kidney
@@ -14,8 +15,6 @@ from ..motion.tracking import move
 from ..network.model import Model
 from .candidates import size_of
 
-UNSURE = "The network is unsure of this kidney throughout. Check its outline."
-FUSED = "It touches another kidney or is fused with it. Check where they were divided."
 _WIDEST_MM = 135.0  # from right to left; one kidney, even lying across, is narrower
 _CURVE_FRAMES = 24
 _CONVINCING = 0.75
@@ -26,11 +25,11 @@ _BETWEEN_KIDNEYS_MM = 130.0
 
 
 @dataclass(frozen=True)
-class Signs:
-    """What speaks for a find being a kidney."""
+class Features:
+    """What speaks for a candidate being a kidney."""
 
     consensus: float  # the network's mean probability inside it, over all frames
-    agreement: float  # the median frame's Dice with its shape
+    agreement: float  # the median frame's Dice with its template
     likeness: float  # its Dice with the population's prior
     enhancement: float | None  # its rise over its baseline; None with too few frames to tell
     size: float  # in smallest kidneys
@@ -50,7 +49,9 @@ class Signs:
 
     @property
     def is_kidney(self) -> bool:
-        still = self.enhancement is not None and self.enhancement < 0.15  # as most false finds are
+        still = (
+            self.enhancement is not None and self.enhancement < 0.15
+        )  # as most false candidates are
         return self.score > 0.62 and not (still and self.consensus < _CONVINCING)
 
     @property
@@ -58,29 +59,29 @@ class Signs:
         return (self.enhancement or 0) > 0.35 and 0.4 < self.consensus < _CONVINCING
 
     @property
-    def outline_doubt(self) -> str | None:
+    def flag(self) -> Flag | None:
         if self.width_mm > _WIDEST_MM:
-            return "This is too wide for one kidney. The kidneys may be fused: divide them."
+            return Flag.TOO_WIDE
         if self.likeness < 0.8:
-            return "This shape is unusual for a kidney. Check its outline."
+            return Flag.UNUSUAL_SHAPE
         if self.consensus < _SURE[self.dimensions] or self.agreement < 0.9:
-            return UNSURE
+            return Flag.UNSURE
         return None
 
 
-def read_signs(
-    shape: Array,
+def measure_features(
+    template: Array,
     consensus: float,
     agreement: Array,
     images: Array,
     motion: Array,
     model: Model,
     grid: WorkingGrid,
-) -> Signs:
-    body = shape > 0.5
+) -> Features:
+    body = template > 0.5
     own = body[0] if grid.dimensions == 2 else body
     typical = model.priors[grid.dimensions].registered_to(own, grid.solver_spacing) > 0.5
-    return Signs(
+    return Features(
         consensus=consensus,
         agreement=float(np.median(agreement)),
         likeness=dice(own, typical),
@@ -91,50 +92,39 @@ def read_signs(
     )
 
 
-def is_convincing(signs: Signs, transplant: float | None, others: int) -> bool:
+def is_convincing(features: Features, transplant: float | None, others: int) -> bool:
     """A volume shows so much that something in it often resembles a kidney.
 
-    So there, a find must be a surer one, and a transplant must be of a donor's size.
-    `transplant` is the network's probability of that, or None if the find would be labelled native.
+    So there, a candidate must be a surer one, and a transplant must be of a donor's size.
+    `transplant` is the network's probability of that, or None if the candidate would be labelled native.
     `others` counts the kidneys already kept.
     """
-    if signs.dimensions == 2:
-        return transplant is None or not others or signs.score > _CONVINCING
+    if features.dimensions == 2:
+        return transplant is None or not others or features.score > _CONVINCING
     if transplant is None:
-        return signs.score > _CONVINCING - 0.05 * bool(others)
+        return features.score > _CONVINCING - 0.05 * bool(others)
     if others == 2 and transplant < _CONVINCING:  # most patients have no third kidney
         return False
-    return signs.score > _CONVINCING and signs.size > _SMALLEST_GRAFT
+    return features.score > _CONVINCING and features.size > _SMALLEST_GRAFT
 
 
-def about_frames(agreement: Array, match: Array) -> dict[int, str]:
-    lost = match < 0.5 * np.median(match)
-    disputed = agreement < 0.85
-    return {
-        int(frame): "The kidney could not be followed on this frame."
-        if lost[frame]
-        else "This frame disagrees with the kidney's shape on the others."
-        for frame in np.flatnonzero(lost | disputed)
-    }
-
-
-def about_images(frames: Array) -> list[str]:
-    """Doubts that hold whatever is found, and also if nothing is."""
+def flag_images(frames: Array) -> list[Flag]:
+    """Flags that hold whatever is found, and also if nothing is."""
     some = frames[:: len(frames) // 4 + 1, frames.shape[1] // 2]
     smooth = blur(some, 1.0)
     tissue = smooth > smooth.mean() / 2
     if tissue.any() and np.median(np.abs(some - smooth)[tissue]) > _NOISIEST * np.median(
         smooth[tissue]
     ):
-        return ["The images are very noisy. A kidney may be missed or wrongly outlined."]
+        return [Flag.NOISY]
     return []
 
 
-def about_missing(left_out: list[Signs], kidneys: list[Kidney], grid: WorkingGrid) -> list[str]:
-    """The more kidneys were found, the more it takes for another find to be worth a look."""
+def flag_missing(left_out: list[Features], kidneys: list[Kidney], grid: WorkingGrid) -> list[Flag]:
+    """The more kidneys were found, the more it takes for another candidate to be worth a look."""
     score, size = {0: (0.55, 1), 1: (0.55, 5)}.get(len(kidneys), (_CONVINCING, _SMALLEST_GRAFT))
-    if any(signs.score > score and signs.size > size for signs in left_out):
-        return ["Something that may be a kidney was left out. If it is one, outline it."]
+    if any(features.score > score and features.size > size for features in left_out):
+        return [Flag.LEFT_OUT]
     natives = [kidney for kidney in kidneys if kidney.label != TRANSPLANT]
     if len(natives) == 1:
         (lone,) = natives
@@ -142,7 +132,7 @@ def about_missing(left_out: list[Signs], kidneys: list[Kidney], grid: WorkingGri
         towards_left = -grid.directions[:, 0] * _BETWEEN_KIDNEYS_MM / grid.spacing
         other = np.rint(middle + (towards_left if lone.label == RIGHT else -towards_left))
         if ((other >= 0) & (other < grid.shape)).all():
-            return ["Only one native kidney was found, with the other side in view. Check it."]
+            return [Flag.ONE_NATIVE]
     return []
 
 

@@ -1,0 +1,52 @@
+"""What every correction shares: the checks on its arguments, and the evidence that it leaves."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+
+from ..core.errors import KidneyUNLSError
+from ..core.labels import NAMES
+from ..core.segmentation import Evidence, Kidney
+from ..core.series import Series
+
+
+def revised(evidence: Evidence, kidneys: Sequence[Kidney]) -> Evidence:
+    """The evidence with other kidneys, and without the series' flags that they answer."""
+
+    def gained(labels: Collection[int], at_least: int) -> bool:
+        before, after = (
+            sum(kidney.label in labels for kidney in some) for some in (evidence.kidneys, kidneys)
+        )
+        return after > max(before, at_least - 1)
+
+    for label, name in NAMES.items():
+        if gained([label], at_least=2):
+            raise KidneyUNLSError(
+                f"There is a {name.lower()} already, and two kidneys cannot share a label. "
+                "Remove that one or change its label first."
+            )
+    return replace(
+        evidence,
+        kidneys=tuple(sorted(kidneys, key=lambda kidney: kidney.label)),
+        series_flags=tuple(
+            flag for flag in evidence.series_flags if not gained(flag.answered_by, at_least=1)
+        ),
+        corrected=True,
+    )
+
+
+def check_frame(series: Series, frame: int) -> None:
+    if frame not in range(series.frames):
+        raise KidneyUNLSError(f"There is no frame {frame}; they run from 0 to {series.frames - 1}.")
+
+
+def check_label(label: int) -> None:
+    if label not in NAMES:
+        raise KidneyUNLSError("A label is 1 (right kidney), 2 (left) or 3 (transplant).")
+
+
+def check_present(evidence: Evidence, label: int) -> None:
+    check_label(label)
+    if all(kidney.label != label for kidney in evidence.kidneys):
+        raise KidneyUNLSError(f"This result has no {NAMES[label].lower()}.")
