@@ -97,7 +97,7 @@ def _learn(
     kidney = Kidney(
         label=0,
         box=candidate.box,
-        probability=to_bytes(probability),
+        probability=to_bytes(probability if grid.dimensions == 2 else template[None]),
         prior=to_bytes(prior[None]),
         motion=motion,
         flags=(flag,) if flag else (),
