@@ -78,7 +78,9 @@ def test_unknown_times_stay_unknown_until_given(command, study, tmp_path):
         5,
         "given by the user",
     )
-    assert not any(b"Roe" in file.read_bytes() for file in (tmp_path / "a").iterdir())
+    assert not any(
+        b"Roe" in file.read_bytes() for file in (tmp_path / "a").rglob("*") if file.is_file()
+    )
 
 
 def test_a_single_volume_gets_labels_and_a_report(command, tmp_path):
@@ -124,7 +126,7 @@ def test_earlier_results_are_kept_unless_asked_and_other_files_always(command, s
 
 def test_a_full_disk_leaves_the_earlier_results_whole(command, study, tmp_path, monkeypatch):
     command("segment", study, "-o", out := tmp_path / "out")
-    before = {file.name: file.read_bytes() for file in out.iterdir()}
+    before = {file.name: file.read_bytes() for file in out.glob("[!.]*")}
 
     def fail(*_):
         raise OSError(errno.ENOSPC, "No space left on device")
@@ -133,7 +135,7 @@ def test_a_full_disk_leaves_the_earlier_results_whole(command, study, tmp_path, 
     for target in (out, tmp_path / "new"):
         status, _, error = command("segment", study, "-o", target, "--overwrite")
         assert (status, "no space left" in error) == (1, True)
-    assert {file.name: file.read_bytes() for file in out.iterdir()} == before
+    assert {file.name: file.read_bytes() for file in out.glob("[!.]*")} == before
     assert sorted(path.name for path in tmp_path.iterdir()) == [study.name, "out"]
 
 

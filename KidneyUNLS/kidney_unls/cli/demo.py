@@ -21,7 +21,7 @@ def add_options(parser: ArgumentParser) -> None:
 def run(options: Namespace) -> None:
     from ..evaluation.phantom import simulate_series
 
+    options.save = [*options.save, "series"]
     check_output(options)
     print("This series is simulated: it is not a patient's.")
-    options.save = [*options.save, "series"]
     segment_and_write(simulate_series().series, options)

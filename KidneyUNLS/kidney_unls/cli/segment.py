@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from argparse import ArgumentParser, Namespace
+from collections.abc import Collection
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -47,8 +48,7 @@ def add_options(parser: ArgumentParser) -> None:
 def run(options: Namespace) -> None:
     from ..io.reading import read_series
 
-    if options.input.resolve() in check_output(options):
-        raise KidneyUNLSError(f"The results would replace {options.input}. Choose another folder.")
+    check_output(options, [options.input])
     series = read_series(options.input, series=options.series, third_axis=options.third_axis)
     try:
         series.check_scale()
@@ -59,13 +59,10 @@ def run(options: Namespace) -> None:
     )
 
 
-def check_output(options: Namespace) -> list[Path]:
-    """Refuse at once what would be refused after the work. Returns what may be replaced."""
-    from ..io.results import FILES
-    from ..io.staging import check_free
+def check_output(options: Namespace, inputs: Collection[Path] = ()) -> None:
+    from ..io.results import check_results_free
 
-    check_free((options.output / name for name in FILES), overwrite=options.overwrite)
-    return [options.output.resolve() / name for name in FILES]
+    check_results_free(options.output, options.save, overwrite=options.overwrite, inputs=inputs)
 
 
 def segment_and_write(series: Series, options: Namespace) -> None:

@@ -17,14 +17,27 @@ from ..function.measure import Function, measure_function
 from ..motion.compensation import motion_corrected
 from ..report.picture import outlines_picture
 from .labelmaps import write_labelmaps
-from .staging import staged
+from .staging import check_writable, staged
 from .summary import SUMMARY, summarise, to_json
 from .volumes import write_nifti
 
 LABELS, PICTURE, CURVES, REPORT = "labels.nii.gz", "outlines.png", "curves.csv", "report.html"
 _REGIONS, _ENHANCEMENT = "compartments.nii.gz", "enhancement.nii.gz"
-# All that a run may write. Overwriting clears every one, so that nothing stale stays behind.
-FILES = [LABELS, PICTURE, CURVES, REPORT, _REGIONS, _ENHANCEMENT, *EXTRAS.values(), SUMMARY]
+_EXTRA_FILES = {key: name if "." in name else f"{name}/" for key, name in EXTRAS.items()}
+# What an earlier run may have left. It goes with that run's results, so that nothing stale stays.
+_OPTIONAL = [REPORT, *_EXTRA_FILES.values()]
+
+
+def _names(extras: Collection[str]) -> list[str]:
+    chosen = [name for key, name in _EXTRA_FILES.items() if key in extras]
+    return [LABELS, PICTURE, CURVES, _REGIONS, _ENHANCEMENT, *chosen, SUMMARY]
+
+
+def check_results_free(
+    folder: Path, extras: Collection[str], *, overwrite: bool, inputs: Collection[Path] = ()
+) -> None:
+    """Refuse at once what `write_results` would refuse after the work."""
+    check_writable(folder, _names(extras), overwrite=overwrite, stale=_OPTIONAL, inputs=inputs)
 
 
 def check_extras(series: Series, extras: Collection[str]) -> None:
@@ -47,13 +60,13 @@ def write_results(
     check_extras(series, extras)
     function = function or measure_function(series, result)
     summary = summarise(series, result, function)
-    with staged(Path(folder), FILES, overwrite=overwrite) as scratch:
+    with staged(Path(folder), _names(extras), overwrite=overwrite, stale=_OPTIONAL) as scratch:
         write_labelmaps(replace(series, pixels=result.labels), scratch / LABELS)
         write_nifti(scratch / _REGIONS, function.regions, series.affine)
         write_nifti(scratch / _ENHANCEMENT, function.enhancement, series.affine)
         (scratch / PICTURE).write_bytes(outlines_picture(series, result, function.frame))
         (scratch / CURVES).write_text(function.curves.to_csv())
-        for extra in extras:
+        for extra in set(extras):
             _write_extra(extra, series, result, scratch / EXTRAS[extra])
         (scratch / SUMMARY).write_text(to_json(summary))
     return summary
