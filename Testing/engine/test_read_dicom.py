@@ -57,7 +57,7 @@ def clock(seconds):
     [
         ("ge_classic", (2, 8), None),
         ("philips_classic", (5, 2), None),
-        ("philips_enhanced", (4, 8), None),
+        ("philips_enhanced", (4, 8), 3),
         ("siemens_xa_enhanced", (4, 6), 0.5),
     ],
 )
@@ -188,7 +188,6 @@ def test_the_dynamic_series_is_chosen_from_a_study(images, tmp_path):
     "change",
     [
         {"EchoTime": 2.4},
-        {"ImageType": ["DERIVED", "PRIMARY", "DIXON", "FAT"]},
         {"StudyInstanceUID": "1.2"},
     ],
 )

@@ -34,9 +34,13 @@ class Entry:
         name = [f"series {listed}" if listed else "", self.description if described else ""]
         return ": ".join(filter(None, [" ".join(filter(None, name)), self.facts]))
 
+    @property
+    def verdict(self) -> str:
+        use = "used for the arterial input" if self.use is Use.ARTERIAL_INPUT else self.use
+        return use.capitalize()
+
     def sentence(self, *, described: bool = False) -> str:
-        use = "Used for the arterial input" if self.use is Use.ARTERIAL_INPUT else self.use
-        return f"{use.capitalize()}: {self.title(described=described)}. {self.reason}".strip()
+        return f"{self.verdict}: {self.title(described=described)}. {self.reason}".strip()
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from math import prod
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -57,6 +58,7 @@ class Series:
     arterial_start_s: float = 0.0  # the time of its first frame, on this series' clock
     resampled_frames: tuple[int, ...] = ()  # acquired on a slightly different grid
     account: Account = field(default=Account(), repr=False)
+    source_files: tuple[Path, ...] = field(default=(), repr=False)  # no output may replace them
     patient: Patient | None = field(default=None, repr=False)
     pseudonym: Pseudonym | None = field(default=None, repr=False)
     # Where a NIfTI input's header puts it. Programs differ in which fields they believe, so
@@ -69,8 +71,7 @@ class Series:
         check_size(self.pixels.shape)
         if sum(size > 1 for size in self.pixels.shape[1:]) < 2:
             raise KidneyUNLSError("The images are a single line of pixels.")
-        if not np.isfinite(self.affine).all() or abs(np.linalg.det(self.affine)) < 1e-9:
-            raise KidneyUNLSError("The voxel spacing is missing or zero.")
+        check_affine(self.affine)
         if self.pixels.dtype.kind == "f":
             for number, frame in enumerate(self.pixels):
                 if not np.isfinite(frame).all():
@@ -97,9 +98,8 @@ class Series:
 
     def same_grid(self, other: Series) -> bool:
         """Whether the voxels of both lie in the same places."""
-        corner = np.array([*(np.array(self.pixels.shape[:0:-1]) - 1), 1])
-        apart = (np.abs(self.affine - other.affine) @ corner).max()
-        return self.pixels.shape[1:] == other.pixels.shape[1:] and apart < _SAME_GRID_MM
+        shape = self.pixels.shape[1:]
+        return shape == other.pixels.shape[1:] and same_grid(self.affine, other.affine, shape)
 
     def with_times(self, times_s: float | Sequence[float] | str) -> Series:
         """The same series with the user's frame times: one for each frame, or the step."""
@@ -145,6 +145,17 @@ class Series:
 def voxel_spacing(affine: Array) -> Array:
     """Voxel sizes in millimetres along (k, j, i)."""
     return np.asarray(np.linalg.norm(affine[:3, :3], axis=0)[::-1])
+
+
+def same_grid(first: Array, second: Array, shape: Sequence[int]) -> bool:
+    """Whether two affines put the voxels of a frame (k, j, i) in the same places."""
+    corner = np.array([*(np.array(shape[::-1]) - 1), 1])
+    return bool((np.abs(first - second) @ corner).max() < _SAME_GRID_MM)
+
+
+def check_affine(affine: Array) -> None:
+    if not np.isfinite(affine).all() or abs(np.linalg.det(affine)) < 1e-9:
+        raise KidneyUNLSError("The voxel spacing is missing or zero.")
 
 
 def check_size(shape: Sequence[int]) -> None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
 
@@ -33,6 +34,13 @@ def could_be_a_passage(times_s: Array) -> bool:
 def credible(times_s: Array, source: str) -> Times:
     """The times with their source, or UNKNOWN if they cannot be those of a contrast passage."""
     return (times_s, source) if could_be_a_passage(times_s) else UNKNOWN
+
+
+@lru_cache(maxsize=1024)
+def time_of_day(text: str) -> float | None:
+    """Seconds since midnight, from 142230.5 or 14:22:30.5. None if it does not give the second."""
+    found = re.fullmatch(r"(\d\d):?(\d\d):?(\d\d(?:\.\d*)?|\d\.\d+)(?:[+-]\d{4})?", text)
+    return None if found is None else int(found[1]) * 3600 + int(found[2]) * 60 + float(found[3])
 
 
 def user_times(times_s: float | Sequence[float] | str, frames: int) -> Array:

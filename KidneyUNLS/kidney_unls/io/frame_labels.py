@@ -40,7 +40,7 @@ def from_index(name: str, unit: str, values: Sequence[str], frames: int) -> Time
         return UNKNOWN
     if np.array_equal(numbers, np.arange(frames)):  # a new sequence calls its count "time" in "s"
         return UNKNOWN
-    return credible(numbers * SECONDS[unit], f"Slicer's frame labels ({name})")
+    return credible((numbers - numbers[0]) * SECONDS[unit], f"Slicer's frame labels ({name})")
 
 
 def protocol_of(attributes: Mapping[str, str]) -> Protocol:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from pathlib import Path
 
 import numpy as np
@@ -32,14 +33,20 @@ def write_labelmaps(
     values, times = (
         (labels.pixels, labels.times_s) if frame is None else (labels.pixels[frame], None)
     )
-    files = {path.name: values}
+    files, stale = {path.name: values}, []
     if ending == ".seg.nrrd" and frame is None:
         stem = path.name[: -len(ending)]
         files = {
             f"{stem}_{n:03d}{ending}" if len(values) > 1 else path.name: one
             for n, one in enumerate(values)
         }
-    with staged(path.parent, list(files), overwrite=overwrite) as scratch:
+        # The later frames of a longer series, which may be another patient's.
+        numbered = re.compile(rf"{re.escape(stem)}_\d+\.seg\.nrrd")
+        near = (file.name for file in path.parent.glob("*.seg.nrrd"))
+        stale = [name for name in near if numbered.fullmatch(name) and name not in files]
+    with staged(
+        path.parent, list(files), overwrite=overwrite, stale=stale, inputs=labels.source_files
+    ) as scratch:
         for name, content in files.items():
             if ending.startswith(".nii"):
                 write_nifti(scratch / name, content, labels, times, _NOTE)

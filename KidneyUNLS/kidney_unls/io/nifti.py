@@ -13,12 +13,13 @@ import numpy as np
 from isal import igzip
 
 from ..core.arrays import Array
-from ..core.errors import KidneyUNLSError
+from ..core.errors import KidneyUNLSError, reading
 from ..core.series import SIMULATED_MARK, Series, check_size
 from ..core.times import UNKNOWN, credible
+from .exam.scan import Scan
 from .frame_labels import SECONDS
-from .sources import File
-from .volume_files import MILLIMETRES, NO_ORIENTATION, REMEDY, VolumeFile
+from .placement import MILLIMETRES, NO_ORIENTATION, REMEDY, doubt_about
+from .sources import File, path_of
 
 _PLACEMENT_FIELDS = (
     *("qform_code", "quatern_b", "quatern_c", "quatern_d", "qoffset_x", "qoffset_y", "qoffset_z"),
@@ -32,7 +33,7 @@ _DAMAGED = "The file is truncated or damaged."
 _EVEN_STEPS_S = 0.01  # steps that differ by less are one step, rounded
 
 
-def open_nifti(file: File) -> VolumeFile:
+def open_nifti(file: File) -> Scan:
     """Read the header."""
     header = _header(file)
     sizes = (*map(int, header.get_data_shape()), 1, 1)
@@ -50,19 +51,24 @@ def open_nifti(file: File) -> VolumeFile:
     step = float(str(header["pixdim"][4])) * SECONDS.get(time_unit, 0)
     # ITK, and so most converters, write exactly 1 s for a step that they do not know.
     times = UNKNOWN if step == 1 else credible(np.arange(shape[0]) * step, "NIfTI header")
+    unbelieved = (
+        f"The header's time step of {step:g} s is not that of a contrast passage, and is not used."
+    )
 
     header = type(header)(header.binaryblock)  # with nibabel's repairs, which invent a spacing
     affine = header.get_best_affine()
     affine[:3] *= MILLIMETRES.get(length_unit, 1)
     fields = {name: np.nan_to_num(header[name]).tolist() for name in _PLACEMENT_FIELDS}
-    return VolumeFile(
-        shape,
-        affine,
-        times,
-        partial(_pixels, file, header, shape),
+    return Scan(
+        files=[file],
+        shape=shape,
+        affine=affine,
+        times=times,
+        notes=(unbelieved,) * (times is UNKNOWN and shape[0] > 1 and step not in (0, 1)),
+        read=partial(_frames, file, header, shape),
         simulated=header["descrip"].item().startswith(SIMULATED_MARK.encode()),
         nifti_placement={"affine": affine.tolist(), "unit": length_unit, "fields": fields},
-        contradiction=_MIRRORED if _forms_mirror(header, shape) else None,
+        doubt=doubt_about(affine) or (_MIRRORED if _forms_mirror(header, shape) else None),
     )
 
 
@@ -128,20 +134,18 @@ def _header(file: File) -> Any:
     raise KidneyUNLSError(_DAMAGED)
 
 
-def _pixels(file: File, header: Any, shape: tuple[int, ...]) -> Array:
-    pixels = np.empty(shape, header.get_data_dtype())
-    with _opened(file) as stream:
+def _frames(file: File, header: Any, shape: tuple[int, ...]) -> Iterator[Array]:
+    with reading(path_of(file)), _opened(file) as stream:
+        dtype, (slope, intercept) = header.get_data_dtype(), header.get_slope_inter()
+        frame_bytes = prod(shape[1:]) * dtype.itemsize
         stream.seek(header.get_data_offset() or header.single_vox_offset)
-        for frame in pixels:
-            if len(stored := stream.read(frame.nbytes)) < frame.nbytes:
+        for _ in range(shape[0]):
+            if len(stored := stream.read(frame_bytes)) < frame_bytes:
                 raise KidneyUNLSError(_DAMAGED)
-            frame.ravel()[:] = np.frombuffer(stored, pixels.dtype)
+            frame = np.frombuffer(stored, dtype).reshape(shape[1:])
+            is_scaled = slope is not None and (slope, intercept) != (1, 0)
+            yield frame * np.float32(slope) + np.float32(intercept) if is_scaled else frame
         stream.read(1)  # gzip checks its sum only at the end
-    slope, intercept = header.get_slope_inter()
-    if slope is not None and (slope, intercept) != (1, 0):
-        pixels = pixels * np.float32(slope)
-        pixels += np.float32(intercept)
-    return pixels
 
 
 def _forms_mirror(header: Any, shape: tuple[int, ...]) -> bool:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import IO, Any
 from urllib.parse import unquote
@@ -9,15 +11,16 @@ from urllib.parse import unquote
 import numpy as np
 
 from ..core.arrays import Array
-from ..core.errors import KidneyUNLSError
+from ..core.errors import KidneyUNLSError, reading
 from ..core.series import LPS_TO_RAS, check_size
 from ..core.times import UNKNOWN, Times
 from . import frame_labels
-from .sources import File
-from .volume_files import MILLIMETRES, NO_ORIENTATION, VolumeFile
+from .exam.scan import Contrast, Scan
+from .placement import MILLIMETRES, NO_ORIENTATION, doubt_about
+from .sources import File, path_of
 
 
-def open_nrrd(file: File) -> VolumeFile:
+def open_nrrd(file: File) -> Scan:
     """Read the header."""
     with file.open("rb") as stream:
         header = _header(stream)
@@ -30,15 +33,16 @@ def open_nrrd(file: File) -> VolumeFile:
     shape = (frames, *[1] * (3 - len(spatial)), *map(int, header["sizes"][spatial[::-1]]))
     check_size(shape)
 
-    def pixels() -> Array:
-        import nrrd
-
-        with file.open("rb") as stream:
-            stored = nrrd.read_data(_header(stream), stream, str(file))
-        return stored.transpose(other + spatial[::-1]).reshape(shape)
-
-    times = _times(header, other[0], frames) if other else UNKNOWN
-    return VolumeFile(shape, affine, times, pixels, protocol=frame_labels.protocol_of(header))
+    protocol = frame_labels.protocol_of(header)
+    return Scan(
+        files=[file],
+        shape=shape,
+        affine=affine,
+        times=_times(header, other[0], frames) if other else UNKNOWN,
+        read=partial(_frames, file, other + spatial[::-1], shape),
+        doubt=doubt_about(affine),
+        contrast=Contrast(flip_deg=protocol.flip_deg, tr_ms=protocol.tr_s and protocol.tr_s * 1000),
+    )
 
 
 def write_nrrd(
@@ -78,6 +82,14 @@ def _header(stream: IO[bytes]) -> dict[str, Any]:
     # Slicer repeats the space among the custom keys, which pynrrd would refuse.
     lines = iter(stream.readline, b"")
     return nrrd.read_header(line for line in lines if not line.startswith(b"space:="))
+
+
+def _frames(file: File, axes: list[int], shape: tuple[int, ...]) -> Iterator[Array]:
+    import nrrd
+
+    with reading(path_of(file)), file.open("rb") as stream:
+        stored = nrrd.read_data(_header(stream), stream, str(file))
+    yield from stored.transpose(axes).reshape(shape)
 
 
 def _geometry(header: dict[str, Any]) -> tuple[Array, list[int]]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import errno
 import os
 import re
 from dataclasses import dataclass
@@ -55,9 +56,14 @@ class ZipMember:
     def __str__(self) -> str:
         return str(self.archive.path / self.inside.lstrip("/"))
 
+    def with_name(self, name: str) -> ZipMember:
+        return ZipMember(self.archive, str(PurePosixPath(self.inside).with_name(name)))
+
     def open(self, mode: str = "rb") -> IO[bytes]:
         try:
             return self.archive.opened().open(self.inside)
+        except KeyError:
+            raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT)) from None
         except NotImplementedError:
             raise KidneyUNLSError("Its zip compression is unusual. Unpack it first.") from None
 
@@ -68,6 +74,10 @@ File: TypeAlias = Path | ZipMember
 def path_of(file: File) -> Path:
     """For names and messages. A member of a zip cannot be opened by it."""
     return file if isinstance(file, Path) else Path(str(file))
+
+
+def on_disk(file: File) -> Path:
+    return file if isinstance(file, Path) else file.archive.path
 
 
 def files_under(folder: Path, *, nested: bool = True) -> list[Path]:

@@ -1,89 +1,98 @@
-"""What NIfTI and NRRD files share: a header that is read first, and a geometry to be checked."""
+"""NIfTI and NRRD files as scans, with what their names and BIDS sidecars add."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 
-from ..core.arrays import Array
-from ..core.errors import KidneyUNLSError
-from ..core.series import Protocol, Series, voxel_spacing
-from ..core.times import Times
-from .sources import File
+from ..core.errors import ReadError, reading
+from ..core.series import Series
+from .exam.acquisition import Acquisition
+from .exam.assembly import assemble
+from .exam.content import content_of
+from .exam.likeness import why_elsewhere
+from .exam.scan import Scan, grouped
+from .nifti import open_nifti
+from .nrrd import open_nrrd
+from .sidecar import with_sidecar
+from .sources import File, path_of
 
-MILLIMETRES = {"meter": 1000.0, "m": 1000.0, "cm": 10.0, "micron": 0.001, "um": 0.001}
-REMEDY = (
-    "Give the DICOM files, or convert them again with dcm2niix. If a script wrote this file, "
-    "have it copy the geometry of the image that it read."
-)
-NO_ORIENTATION = f"It does not say how the patient lies, so right and left cannot be told. {REMEDY}"
-_PLACEHOLDER = (
-    "Its geometry is a placeholder, such as an identity affine, so right and left cannot be "
-    f"told and sizes would be wrong. {REMEDY}"
-)
-_NIFTI_ENDINGS, _NRRD_ENDINGS = (".nii", ".nii.gz"), (".nrrd", ".nhdr")
-_MOST_LABELS = 16  # our compartments have 11 values; an image has far more
-
-
-@dataclass(frozen=True, eq=False)
-class VolumeFile:
-    """A file of which only the header has been read."""
-
-    shape: tuple[int, ...]  # (frame, k, j, i)
-    affine: Array
-    times: Times
-    pixels: Callable[[], Array]
-    protocol: Protocol = Protocol()  # noqa: RUF009  it is frozen
-    simulated: bool = False
-    nifti_placement: dict[str, Any] | None = None
-    contradiction: str | None = None  # within the header's geometry
-
-    def read(self, *, placed: bool) -> Series:
-        """With `placed`, an image whose geometry cannot be believed is refused.
-
-        A labelmap never is: its values say which kidney is which.
-        """
-        pixels = self.pixels()
-        pixels = np.require(pixels, pixels.dtype.newbyteorder("="), ["C", "W"])
-        doubt = _PLACEHOLDER if is_placeholder(self.affine) else self.contradiction
-        if placed and doubt and len(np.unique(pixels[len(pixels) // 2])) > _MOST_LABELS:
-            raise KidneyUNLSError(doubt)
-        return Series(
-            pixels,
-            self.affine,
-            *self.times,
-            simulated=self.simulated,
-            protocol=self.protocol,
-            nifti_placement=self.nifti_placement,
-        )
+_ENDING = re.compile(r"\.(nii|nii\.gz|(seq\.)?nrrd|nhdr)$", re.IGNORECASE)
+_BIDS_STUDY = re.compile(r"(?<![a-z])(?:sub|ses)-[a-z0-9]+", re.IGNORECASE)
+# A number in a name counts frames, unless BIDS or dcm2niix gives it another meaning.
+_NUMBER = re.compile(r"((?:echo|flip|inv)-\d+|_e\d+(?![a-z]))|(\d+)", re.IGNORECASE)
 
 
 def is_volume_file(file: File) -> bool:
-    return file.name.lower().endswith(_NIFTI_ENDINGS + _NRRD_ENDINGS)
+    return _ENDING.search(file.name) is not None
 
 
-def open_volume_file(file: File) -> VolumeFile:
-    from .nifti import open_nifti
-    from .nrrd import open_nrrd
-
-    return open_nrrd(file) if file.name.lower().endswith(_NRRD_ENDINGS) else open_nifti(file)
-
-
-def read_volume_file(file: File) -> Series:
+def read_volume_file(file: Path) -> Series:
     """The file as it is: its geometry is not questioned, and slices stay slices."""
-    return open_volume_file(file).read(placed=False)
+    with reading(file):
+        return assemble(Acquisition((_open(file),)), placed=False)
 
 
-def is_placeholder(affine: Array) -> bool:
-    """Whether this is what libraries write for an array that has lost its geometry.
+def volume_scans(files: Sequence[File], root: Path) -> list[Scan]:
+    """A scan for each file. Files whose names differ only in their numbers are a family."""
+    scans = []
+    for family in grouped(files, lambda file: _pattern(file, root)):
+        study, pattern = _pattern(family[0], root)
+        members = []
+        for file in family:
+            stem = _ENDING.sub("", file.name)
+            scan = with_sidecar(_open(file), stem)
+            # In "t1, t2, t3" the digits count frames.
+            name = scan.description or (stem if len(family) < 3 else Path(pattern).name)
+            content = content_of(scan.image_type, _BIDS_STUDY.sub("", name), scan.contrast.te_ms)
+            description = _relative(file, root)
+            members.append(
+                replace(scan, content=content, study=study, family=pattern, description=description)
+            )
+        are_frames = len(members) > 1 and not any(one.clocks or one.frames > 1 for one in members)
+        scans += _as_frames(members) if are_frames else members
+    return scans
 
-    Those grids start at the origin and run along the axes. Either their voxels are 1 mm cubes, or
-    only the spacing was filled in and the columns run to the patient's right, as no scanner's do.
-    """
-    steps = affine[:3, :3]
-    if not np.allclose(affine[:3, 3], 0) or np.count_nonzero(steps.round(6)) != 3:
-        return False
-    return bool(np.allclose(voxel_spacing(affine), 1) or (np.diag(steps) > 0).all())
+
+def _open(file: File) -> Scan:
+    try:
+        with reading(path_of(file)):
+            is_nifti = ".nii" in file.name.lower()[-7:]
+            return open_nifti(file) if is_nifti else open_nrrd(file)
+    except ReadError as fault:
+        return Scan(files=[file], fault=fault)
+
+
+def _relative(file: File, root: Path) -> str:
+    path = path_of(file)
+    return path.relative_to(root).as_posix() if root in path.parents else path.name
+
+
+def _pattern(file: File, root: Path) -> tuple[str, str]:
+    """The BIDS subject and session, if any; and the name without them and its numbers."""
+    name = _ENDING.sub("", _relative(file, root))
+    study = " ".join(dict.fromkeys(_BIDS_STUDY.findall(name)))
+    return study, _NUMBER.sub(lambda found: found[1] or "#", _BIDS_STUDY.sub("", name))
+
+
+def _as_frames(scans: list[Scan]) -> list[Scan]:
+    """Numbered volumes stand or fall together."""
+    first = next((scan for scan in scans if not scan.fault), scans[0])
+    for scan in scans:
+        fault = scan.fault
+        if fault is None and why_elsewhere(first, scan):
+            cause = "Its size or position differs from the first frame's."
+            fault = ReadError(path_of(scan.files[0]), cause)
+        if fault is not None:
+            files = [one.files[0] for one in scans]
+            return [replace(first, files=files, shape=(len(files), *first.shape[1:]), fault=fault)]
+    numbers = np.array([re.findall(r"\d+", scan.description) for scan in scans], float)
+    varying = np.flatnonzero(np.ptp(numbers, axis=0))
+    counts = numbers[:, varying]
+    if not varying.size or np.ptp(np.diff(counts, axis=0), axis=1).any():
+        return scans  # two counts, one within the other
+    return [replace(scan, frame_numbers=own[:1]) for scan, own in zip(scans, counts, strict=True)]

@@ -1,182 +1,146 @@
-"""Lists the 2D images in DICOM files, classic or enhanced, and decodes their pixels."""
+"""Lists the 2D images in a DICOM file, classic or enhanced, from its header."""
 
 from __future__ import annotations
 
-import re
+import os
+from collections.abc import Hashable
 from dataclasses import dataclass
-from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
-import numpy as np
-import pydicom
-from pydicom.valuerep import TM
+from pydicom.filereader import read_partial
 
-from ...core.arrays import Array
 from ...core.errors import KidneyUNLSError
+from ...core.times import time_of_day
+from ..sources import File
+from .header import Header, elements_of, seekable, tag_of
+from .kinds import KIND_TAGS, Kind, kind_of
+from .pixels import PIXEL_DATA, Storage, storage_of
 
 _IMAGE_CLASSES = tuple(
     f"1.2.840.10008.5.1.4.1.1.{end}" for end in ("2", "2.1", "2.2", "4", "4.1", "4.4")
 )
-_PHILIPS_FRAME, _PHILIPS_SCALE = 0x2005140F, 0x2005100E
-# Where an enhanced file keeps what a classic one has at its top level.
+_PREAMBLE_BYTES = 128
+_LONGEST_VALUE_BYTES = 1024  # none that we need is longer, but for an enhanced file's groups
+# Where an enhanced file keeps what a classic one has at its top level. The later ones prevail.
 _GROUPS = (
+    "PhilipsFrame",
+    "SiemensFrame",
     "PlanePositionSequence",
     "PlaneOrientationSequence",
     "PixelMeasuresSequence",
     "FrameContentSequence",
     "PixelValueTransformationSequence",
     "MRImageFrameTypeSequence",
+    "CTImageFrameTypeSequence",
     "MREchoSequence",
     "MRTimingAndRelatedParametersSequence",
+    "MRModifierSequence",
+    "MRReceiveCoilSequence",
     "MRDiffusionSequence",
     "TemporalPositionSequence",
-    _PHILIPS_FRAME,
 )
+_SHARED, _PER_FRAME = "SharedFunctionalGroupsSequence", "PerFrameFunctionalGroupsSequence"
 
 
-@dataclass(frozen=True)
-class Kind:
-    """What all images of one dynamic series share."""
-
-    study: str
-    size: tuple[int, int]
-    image_type: tuple[str, ...]
-    contrast: tuple[tuple[str, float], ...]
-    title: str  # the description without its digits, which may count the time points
-
-
-@dataclass(frozen=True, eq=False)
-class Image:
-    path: Path
-    index: int  # within the file
-    dataset: pydicom.Dataset
-    series: str
+class Image(NamedTuple):
+    file: File
+    index_in_file: int
+    storage: Storage
+    series: str  # its UID
     kind: Kind
-    position: Array | None  # LPS
-    orientation: Array | None
-    pixel_spacing: Array | None
+    position: tuple[float, ...] | None  # LPS
+    orientation: tuple[float, ...] | None
+    pixel_spacing: tuple[float, ...] | None
     thickness: float
     slope: float
     intercept: float
     philips_scale: float | None
-    clocks: dict[str, float]  # seconds, by attribute
-    counters: dict[str, float]
+    readings: dict[str, float]  # of clocks, in seconds, and of counters
 
 
-def list_images(path: Path) -> list[Image]:
-    """The MR or CT images in a file; none if it is something else."""
-    with path.open("rb") as stream:
-        start = stream.read(132)
-    if start[128:] != b"DICM" and start[:2] != b"\x08\x00":  # old files lack the preamble
-        if path.suffix.lower() in (".dcm", ".ima") or (start and not any(start[:128])):
+@dataclass(frozen=True)
+class NoImage:
+    """A DICOM file that is no MR or CT image, or whose image is lost."""
+
+    kind: Kind
+    cause: str | None = None
+
+
+def list_images(file: File, kinds: dict[Hashable, Kind]) -> list[Image] | NoImage:
+    """No images, if it is no DICOM file. `kinds` remembers those of earlier files."""
+    with file.open("rb") as stream:
+        start = stream.read(_PREAMBLE_BYTES + 4)
+    if start[_PREAMBLE_BYTES:] != b"DICM" and start[:2] != b"\x08\x00":  # old files lack both
+        if file.name.lower().endswith((".dcm", ".ima")) or not any(start[:_PREAMBLE_BYTES]):
             raise KidneyUNLSError("The file is truncated, or is not DICOM.")
         return []
-    dataset = pydicom.dcmread(path, defer_size=2048, force=True)
-    kind = dataset.get("SOPClassUID") or dataset.file_meta.get("MediaStorageSOPClassUID")
-    if kind is not None and kind not in _IMAGE_CLASSES:
-        return []
-    if "PixelData" not in dataset:
-        raise KidneyUNLSError("The file is truncated: it has no pixels.")
-    if dataset.get("SamplesPerPixel", 1) != 1:
-        return []
-    shared = _items(dataset.get("SharedFunctionalGroupsSequence", [])[:1])
-    per_frame = dataset.get("PerFrameFunctionalGroupsSequence") or [pydicom.Dataset()]
-    if len(per_frame) != int(dataset.get("NumberOfFrames") or 1):
-        raise KidneyUNLSError("It holds several frames but does not say where each one lies.")
-    return [
-        _describe(path, index, dataset, [*_items([groups]), *shared, dataset])
-        for index, groups in enumerate(per_frame)
-    ]
+    with seekable(file) as stream:
+        dataset = read_partial(stream, defer_size=_LONGEST_VALUE_BYTES, force=True)
+        header, meta = Header(elements_of(dataset)), Header(elements_of(dataset.file_meta))
+        if header.elements.keys() & {tag_of(_SHARED), tag_of(_PER_FRAME)}:
+            stream.seek(0)
+            whole = read_partial(stream, lambda tag, *_: tag >= PIXEL_DATA, force=True)
+            header.elements |= elements_of(whole)
+        file_bytes = stream.seek(0, os.SEEK_END)
+
+    def kind(own: Header) -> Kind:
+        if (key := own.stored(KIND_TAGS)) not in kinds:
+            kinds[key] = kind_of(own)
+        return kinds[key]
+
+    sop_class = header.text("SOPClassUID") or meta.text("MediaStorageSOPClassUID")
+    if (sop_class and sop_class not in _IMAGE_CLASSES) or (
+        header.number("SamplesPerPixel") or 1
+    ) != 1:
+        return NoImage(kind(header))
+    if PIXEL_DATA not in header.elements or not all(kind(header).size):
+        return NoImage(kind(header), "The file is truncated: it has no pixels.")
+    storage = storage_of(header, meta.text("TransferSyntaxUID"), file_bytes)
+    frames = [header]
+    if per_frame := header.items(_PER_FRAME):
+        shared = header.elements | _flattened(header.items(_SHARED))
+        frames = [Header(shared | _flattened([groups])) for groups in per_frame]
+    if len(frames) != storage.frames:
+        return NoImage(
+            kind(header), "It holds several frames but does not say where each one lies."
+        )
+    return [_describe(file, n, storage, kind(own), own) for n, own in enumerate(frames)]
 
 
-def stored_pixels(image: Image) -> Array:
-    """All frames (n, rows, columns) of the image's file, before any rescaling."""
-    dataset = image.dataset
-    if "TransferSyntaxUID" not in dataset.file_meta:
-        dataset.file_meta.TransferSyntaxUID = pydicom.uid.ImplicitVRLittleEndian
-    if not dataset.file_meta.TransferSyntaxUID.is_compressed:
-        # A copy takes the pixels and their cache, so the listing does not grow to hold them.
-        return np.reshape(dataset.copy().pixel_array, (-1, *image.kind.size))
-
-    import SimpleITK as sitk  # its GDCM decodes every compression that scanners use
-
-    sitk.ProcessObject.SetGlobalWarningDisplay(False)
-    rescaled = sitk.GetArrayFromImage(sitk.ReadImage(str(image.path), imageIO="GDCMImageIO"))
-    first = list_images(image.path)[0] if image.index else image  # GDCM applied this one's scale
-    stored = np.rint((rescaled - first.intercept) / first.slope)
-    dtype = f"{'i' if dataset.PixelRepresentation else 'u'}{dataset.BitsAllocated // 8}"
-    return np.reshape(stored.astype(dtype), (-1, *image.kind.size))
+def _flattened(groups: list[Header]) -> dict[int, object]:
+    items = (item for group in groups for name in _GROUPS for item in group.items(name)[:1])
+    return {tag: one for item in items for tag, one in item.elements.items() if one.value}
 
 
-def _items(groups: list[pydicom.Dataset]) -> list[pydicom.Dataset]:
-    sequences = (group[name] for group in groups for name in _GROUPS if name in group)
-    return [sequence.value[0] for sequence in sequences if sequence.VR == "SQ" and sequence.value]
-
-
-def _describe(
-    path: Path, index: int, dataset: pydicom.Dataset, sources: list[pydicom.Dataset]
-) -> Image:
-    def value(*names: str | int) -> Any:
-        for name in names:
-            tag = name if isinstance(name, int) else pydicom.datadict.keyword_dict[name]
-            for source in sources:
-                if tag in source.keys() and (found := source[tag].value) not in (None, ""):  # noqa: SIM118
-                    return found
-        return None
-
-    def numbers(name: str) -> Array | None:
-        return None if (found := value(name)) is None else np.array(found, float)
-
-    contrast = {
-        "TE": value("EffectiveEchoTime", "EchoTime"),
-        "flip angle": value("FlipAngle"),
-        "TI": value("InversionTime"),
-        "b": value("DiffusionBValue"),
+def _describe(file: File, index: int, storage: Storage, kind: Kind, header: Header) -> Image:
+    number, text = header.number, header.text
+    trigger_ms = number("TriggerTime")
+    date_time = text("FrameAcquisitionDateTime", "AcquisitionDateTime")[len("YYYYMMDD") :]
+    readings = {
+        "AcquisitionDateTime": time_of_day(date_time),
+        "AcquisitionTime": time_of_day(text("AcquisitionTime") or date_time),
+        "TemporalPositionTimeOffset": number("TemporalPositionTimeOffset"),
+        "dynamic scan begin time": number("PhilipsDynamicTime"),
+        "TriggerTime": None if trigger_ms is None else trigger_ms / 1000,
+        "ContentTime": time_of_day(text("ContentTime")),
+        "SeriesTime": time_of_day(text("SeriesTime")),
+        "TemporalPosition": number("TemporalPositionIndex", "TemporalPositionIdentifier"),
+        "AcquisitionNumber": number("AcquisitionNumber"),
+        "InstanceNumber": (number("InstanceNumber") or 0) + index / 1e6,
     }
-    date_time = value("FrameAcquisitionDateTime", "AcquisitionDateTime")
-    acquired = (date_time and re.split("[+-]", date_time)[0][8:]) or value("AcquisitionTime")
-    trigger = value("TriggerTime")
-    clocks = {
-        "AcquisitionTime": _time_of_day(acquired),
-        "TemporalPositionTimeOffset": value("TemporalPositionTimeOffset"),
-        "TriggerTime": None if trigger is None else trigger / 1000,
-        "ContentTime": _time_of_day(dataset.get("ContentTime")),
-    }
-    counters = {
-        "TemporalPosition": value("TemporalPositionIndex", "TemporalPositionIdentifier"),
-        "AcquisitionNumber": value("AcquisitionNumber"),
-        "SeriesNumber": value("SeriesNumber"),
-        "InstanceNumber": (dataset.get("InstanceNumber") or 0) + index / 1e6,
-    }
-    scale = value(_PHILIPS_SCALE) if "philips" in str(value("Manufacturer")).lower() else None
-    if isinstance(scale, bytes):  # a private tag loses its type on the way through some archives
-        scale = np.frombuffer(scale, "<f4")[0]
+    spacing = header.numbers("PixelSpacing", 2)
     return Image(
-        path=path,
-        index=index,
-        dataset=dataset,
-        series=value("SeriesInstanceUID") or "",
-        kind=Kind(
-            study=value("StudyInstanceUID") or "",
-            size=(dataset.Rows, dataset.Columns),
-            image_type=tuple(np.atleast_1d(value("FrameType", "ImageType") or []).tolist()),
-            contrast=tuple((name, round(float(n), 1)) for name, n in contrast.items() if n),
-            title=re.sub(r"[\d.\s]+", "", value("SeriesDescription") or ""),
-        ),
-        position=numbers("ImagePositionPatient"),
-        orientation=numbers("ImageOrientationPatient"),
-        pixel_spacing=numbers("PixelSpacing"),
-        thickness=abs(float(value("SliceThickness", "SpacingBetweenSlices") or 1)),
-        slope=float(value("RescaleSlope") or 1),
-        intercept=float(value("RescaleIntercept") or 0),
-        philips_scale=float(scale) if scale else None,
-        clocks={name: float(n) for name, n in clocks.items() if n is not None},
-        counters={name: float(n) for name, n in counters.items() if n is not None},
+        file,
+        index,
+        storage,
+        text("SeriesInstanceUID"),
+        kind,
+        header.numbers("ImagePositionPatient", 3),
+        header.numbers("ImageOrientationPatient", 6),
+        spacing if spacing and min(spacing) > 0 else None,
+        abs(number("SliceThickness") or number("SpacingBetweenSlices") or 1),
+        number("RescaleSlope") or 1,
+        number("RescaleIntercept") or 0,
+        number("PhilipsScale"),
+        {name: value for name, value in readings.items() if value is not None},
     )
-
-
-def _time_of_day(text: str | None) -> float | None:
-    time = TM(str(text or "").replace(":", "").strip())
-    if time is None:
-        return None
-    return time.hour * 3600 + time.minute * 60 + time.second + time.microsecond / 1e6

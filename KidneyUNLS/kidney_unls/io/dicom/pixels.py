@@ -1,0 +1,125 @@
+"""Decodes a DICOM file's pixels, to the same values however they are stored."""
+
+from __future__ import annotations
+
+import tempfile
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import pydicom
+from pydicom import uid
+
+from ...core.arrays import Array
+from ...core.errors import KidneyUNLSError
+from ..sources import File
+from .header import Header, seekable
+
+PIXEL_DATA = 0x7FE00010
+_PLAIN = ("", uid.ImplicitVRLittleEndian, uid.ExplicitVRLittleEndian)
+_UNDEFINED_LENGTH = 0xFFFFFFFF
+_DAMAGED = "The file is truncated or damaged."
+
+
+class Storage(NamedTuple):
+    frames: int
+    rows: int
+    columns: int
+    dtype: str
+    bits: int  # of each value; the others may hold an overlay
+    inverted: bool  # MONOCHROME1: the lowest value is white
+    offset: int | None  # of the values, if they lie in the file as they are
+    truncated: bool
+
+
+def storage_of(header: Header, syntax: str, file_bytes: int) -> Storage:
+    frames, rows, columns, allocated = (
+        int(header.number(name) or 1)
+        for name in ("NumberOfFrames", "Rows", "Columns", "BitsAllocated")
+    )
+    if allocated not in (8, 16, 32):
+        raise KidneyUNLSError(f"Its pixels have {allocated} bits, not 8, 16 or 32.")
+    element = header.elements[PIXEL_DATA]
+    plain = syntax in _PLAIN and element.is_little_endian and element.length != _UNDEFINED_LENGTH
+    needed = frames * rows * columns * allocated // 8
+    return Storage(
+        frames,
+        rows,
+        columns,
+        f"<{'i' if header.number('PixelRepresentation') else 'u'}{allocated // 8}",
+        min(int(header.number("BitsStored") or allocated), allocated),
+        header.text("PhotometricInterpretation") == "MONOCHROME1",
+        element.value_tell if plain else None,
+        plain and min(element.length, file_bytes - element.value_tell) < needed,
+    )
+
+
+def stored_pixels(file: File, storage: Storage, index: int | None = None) -> Array:
+    """The file's frames (n, rows, columns), before any rescaling; or only the one at `index`."""
+    shape = (storage.frames if index is None else 1, storage.rows, storage.columns)
+    if storage.offset is None:
+        values = _decoded(file).astype(storage.dtype).reshape(-1, *shape[1:])
+        values = values if index is None else values[index : index + 1]
+    else:
+        values = np.empty(shape, storage.dtype)
+        with file.open("rb") as stream:
+            stream.seek(storage.offset + (index or 0) * values.nbytes)
+            if stream.readinto(values.data) < values.nbytes:  # type: ignore[attr-defined]
+                raise KidneyUNLSError(_DAMAGED)
+    if unused := 8 * values.itemsize - storage.bits:
+        values <<= unused
+        values >>= unused
+    if storage.inverted:
+        lowest = -(2 ** (storage.bits - 1)) if values.dtype.kind == "i" else 0
+        values = (2**storage.bits - 1 + 2 * lowest) - values
+    return values
+
+
+def _decoded(file: File) -> Array:
+    with seekable(file) as stream:
+        dataset = pydicom.dcmread(stream, force=True)
+    if not dataset.file_meta.get("TransferSyntaxUID"):
+        dataset.file_meta.TransferSyntaxUID = uid.ExplicitVRBigEndian  # or it would be plain
+    syntax = dataset.file_meta.TransferSyntaxUID
+    if syntax in (uid.DeflatedExplicitVRLittleEndian, uid.ExplicitVRBigEndian):
+        return dataset.pixel_array
+
+    import SimpleITK as sitk  # its GDCM decodes every compression that scanners use
+
+    # ITK would also rescale and invert, and refuse a spacing of 0. So it gets the pixels alone.
+    bare = pydicom.Dataset(
+        {tag: dataset[tag] for tag in map(pydicom.tag.Tag, _PIXEL_MODULE) if tag in dataset}
+    )
+    bare.PhotometricInterpretation = "MONOCHROME2"
+    bare.SOPClassUID = uid.MultiFrameGrayscaleWordSecondaryCaptureImageStorage
+    bare.SOPInstanceUID = uid.generate_uid()
+    bare.file_meta = pydicom.dataset.FileMetaDataset()
+    bare.file_meta.TransferSyntaxUID = syntax
+    sitk.ProcessObject.SetGlobalWarningDisplay(False)
+    with tempfile.TemporaryDirectory() as folder:
+        save(bare, path := Path(folder, "pixels.dcm"))
+        try:
+            return sitk.GetArrayFromImage(sitk.ReadImage(str(path), imageIO="GDCMImageIO"))
+        except RuntimeError as error:
+            raise KidneyUNLSError(
+                f"Its pixels, compressed as {syntax.name}, are damaged or cannot be decoded. "
+                "Export it without compression."
+            ) from error
+
+
+_PIXEL_MODULE = (
+    *("SamplesPerPixel", "NumberOfFrames", "Rows", "Columns", "BitsAllocated", "BitsStored"),
+    *("HighBit", "PixelRepresentation", "PixelData"),
+)
+
+
+def save(dataset: pydicom.Dataset, path: Path) -> None:
+    """As a DICOM file in explicit little endian, in a way that pydicom 2 and 3 both take."""
+    dataset.preamble = bytes(128)
+    dataset.file_meta.MediaStorageSOPClassUID = dataset.SOPClassUID
+    dataset.file_meta.MediaStorageSOPInstanceUID = dataset.SOPInstanceUID
+    dataset.file_meta.FileMetaInformationGroupLength = 0  # filled in when it is written
+    pydicom.dataset.validate_file_meta(dataset.file_meta)
+    if pydicom.__version__ < "3":
+        dataset.is_little_endian, dataset.is_implicit_VR = True, False
+    dataset.save_as(path)

@@ -1,0 +1,226 @@
+"""The first step of reading: everything in the input, from its headers."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TypeAlias
+
+from ..core.account import Account
+from ..core.errors import KidneyUNLSError, ReadError, reading
+from ..core.series import Series
+from .exam.accounting import entries_of, facts_of
+from .exam.acquisition import Acquisition, any_simultaneous
+from .exam.assembly import assemble, check
+from .exam.choosing import arterial_slice, contenders, is_arterial_slice, start_after
+from .exam.content import SIGNAL, Content
+from .exam.joining import join
+from .exam.likeness import why_elsewhere
+from .exam.scan import Scan
+from .exam.selection import Choice, Selection
+from .sources import Archive, File, files_in, files_under, is_zip, path_of
+from .stack import resolve_third_axis
+from .volume_files import is_volume_file, volume_scans
+
+Source: TypeAlias = Path | str | Sequence[Path | str]
+_PICK = "Pick one by its number, or several, with --series or series=."
+
+
+@dataclass(frozen=True, eq=False)
+class Inventory:
+    path: Path  # what the user named
+    acquisitions: list[Acquisition]
+    others: list[Scan]  # what holds no image, or none that can be made out
+    archives: Sequence[Archive] = ()
+    named_file: Path | None = None  # a DICOM file stands for its acquisition
+
+    def number_of(self, file: Path | str) -> int | None:
+        """The number of the acquisition that a file belongs to."""
+        holding = self._holding(Path(file))
+        best = contenders(holding) or holding
+        return self.acquisitions.index(best[0]) + 1 if best else None
+
+    def account(self, series: Choice = None) -> Account:
+        """What `read` would use and leave out. If it would refuse, a note says why."""
+        try:
+            with reading(self.path):
+                chosen = self._choose(series)
+        except ReadError as error:
+            return Account(entries_of(self.acquisitions, self.others), (error.cause,))
+        try:
+            with reading(self.path):
+                notes = self._check(chosen)
+        except ReadError as error:
+            notes = [f"It cannot be read. {error.cause}"]
+        entries = entries_of(
+            self.acquisitions, self.others, chosen, arterial_slice(chosen, self.acquisitions)
+        )
+        return Account(entries, tuple(notes))
+
+    def read(self, series: Choice = None, third_axis: str = "auto") -> Series:
+        """The second step: assemble the DCE, or the series chosen."""
+        with reading(self.path), _closing(self.archives):
+            chosen = self._choose(series)
+            notes = self._check(chosen)
+            found = assemble(chosen)
+            if (beside := arterial_slice(chosen, self.acquisitions)) is not None:
+                try:
+                    arterial, start_s = assemble(beside), start_after(beside, chosen)
+                    found = replace(found, arterial_slice=arterial, arterial_start_s=start_s)
+                except KidneyUNLSError:
+                    beside = None
+                    notes.append("The slice for the arterial input is damaged, and is not used.")
+        notes = list(dict.fromkeys([*notes, *found.account.notes]))
+        found = replace(
+            found,
+            account=Account(
+                entries_of(self.acquisitions, self.others, chosen, beside), tuple(notes)
+            ),
+        )
+        if found.patient is not None:
+            from .pseudonyms import pseudonym_of
+
+            found = replace(found, pseudonym=pseudonym_of(found.patient))
+        with reading(self.path):
+            return found if found.dicom_images else resolve_third_axis(found, third_axis)
+
+    def _holding(self, file: Path) -> list[Acquisition]:
+        return [one for one in self.acquisitions if any(file in s.files for s in one.scans)]
+
+    def _choose(self, series: Choice) -> Acquisition:
+        among = self.acquisitions
+        if series is not None and (selection := Selection.parse(series)) != Selection():
+            among = self._selected(selection)
+            numbers = [one.series_numbers for one in among]
+            separate = sum(map(len, numbers)) == len(set().union(*numbers))
+            if len(among) > 1 and not selection.patterns and (selection.rows or separate):
+                return _joined_on_request(among)
+        elif self.named_file is not None:
+            among = self._holding(self.named_file)
+        elif len({one.main.patient.id for one in among if one.main.patient}) > 1:
+            raise self._question("It holds images of more than one patient.")
+        likely = contenders(among)
+        if len(likely) == 1:
+            return likely[0]
+        if likely:
+            rows = [str(n) for n, one in enumerate(self.acquisitions, 1) if one in likely]
+            listed = f": numbers {', '.join(rows)}" if rows else ""
+            raise self._question(f"More than one series could be the DCE{listed}.")
+        raise self._question("No series in it looks like a DCE.")
+
+    def _selected(self, selection: Selection) -> list[Acquisition]:
+        for span in selection.rows:
+            if not 1 <= span.start < span.stop <= len(self.acquisitions) + 1:
+                wanted = span.stop - 1 if span.start else 0
+                raise self._question(f"It has no series {wanted} in this list.")
+        rows = dict.fromkeys(self.acquisitions[n - 1] for span in selection.rows for n in span)
+        scans = [
+            scan
+            for one in self.acquisitions
+            for scan in one.scans
+            if one not in rows
+            and (
+                selection.names(scan.series_number)
+                or selection.matches(scan.description, facts_of(one))
+            )
+        ]
+        if not rows and not scans:
+            raise self._question("No series in it matches the choice.")
+        return [*rows, *join(scans)]
+
+    def _question(self, cause: str) -> ReadError:
+        entries = entries_of(self.acquisitions, self.others)[: len(self.acquisitions)]
+        choices = tuple(entry.title(described=True) for entry in entries)
+        return ReadError(self.path, f"{cause} {_PICK}", choices)
+
+    def _check(self, chosen: Acquisition) -> list[str]:
+        """A file that cannot be made out stops the reading only if it may be one of those used."""
+        used = [path_of(file) for scan in chosen.scans for file in scan.files]
+        places = {(file.parent, file.suffix) for file in used}
+        suspects = []
+        for other in self.others:
+            file = path_of(other.files[0])
+            if other.fault and other.series_number is None:
+                suspects += [other.fault] * ((file.parent, file.suffix) in places)
+            elif other.fault and other.series_number in chosen.series_numbers:
+                raise other.fault
+        try:
+            notes = check(chosen)
+        except KidneyUNLSError as error:
+            raise suspects[0] if suspects and "is missing" in str(error) else error from None
+        # The series looks complete, but as many files may have held a whole frame or slice.
+        if suspects and len(suspects) >= min(len(used) // chosen.frames, chosen.frames):
+            raise suspects[0]
+        if chosen.main.content not in SIGNAL and chosen.main.image_type:
+            notes.append(f"The images are not those of a DCE: {chosen.main.content.value}.")
+        return notes
+
+
+def take_inventory(source: Source) -> Inventory:
+    """List a folder, a zip, a DICOMDIR, a file or a list of files. No pixels are read."""
+    paths = [Path(one) for one in ([source] if isinstance(source, str | os.PathLike) else source)]
+    if not paths:
+        raise KidneyUNLSError("No files were given.")
+    path = paths[0] if len(paths) == 1 else paths[0].parent
+    named_file = None
+    with reading(path):
+        path.stat()
+        if len(paths) > 1 or path.is_dir():
+            files = [
+                file for one in paths for file in (files_under(one) if one.is_dir() else [one])
+            ]
+        elif path.name.upper() == "DICOMDIR":  # the files that it lists lie in its folder
+            files = files_under(path.parent)
+        elif is_volume_file(path) or is_zip(path):
+            files = [path]
+        else:
+            named_file = path
+            near = files_under(path.parent, nested=False)
+            files = [file for file in near if not is_volume_file(file) and not is_zip(file)]
+        scans = _scans([file for file in files if not is_zip(file)], path)
+        archives = []
+        if not any(scan.content is not Content.NO_IMAGE for scan in scans):
+            archives = [Archive(file) for file in files if is_zip(file)]
+            with _closing(archives):
+                scans += _scans([file for one in archives for file in files_in(one)], path)
+
+        images = [scan for scan in scans if scan.content is not Content.NO_IMAGE]
+        others = [scan for scan in scans if scan.content is Content.NO_IMAGE]
+        if not any(named_file is None or named_file in scan.files for scan in images):
+            faults = (s.fault for s in others if s.fault and named_file in (None, *s.files))
+            holds = "It is not a" if named_file else "It holds no"
+            raise next(faults, KidneyUNLSError(f"{holds} DICOM, NIfTI or NRRD image."))
+        return Inventory(path, join(images), others, archives, named_file)
+
+
+def _scans(files: Sequence[File], root: Path) -> list[Scan]:
+    scans = []
+    if rest := [file for file in files if not is_volume_file(file)]:
+        from .dicom.scans import dicom_scans  # pydicom takes a while to import
+
+        scans = dicom_scans(rest)
+    return scans + volume_scans([file for file in files if is_volume_file(file)], root)
+
+
+@contextmanager
+def _closing(archives: Sequence[Archive]) -> Iterator[None]:
+    try:
+        yield
+    finally:
+        for archive in archives:
+            archive.close()
+
+
+def _joined_on_request(parts: list[Acquisition]) -> Acquisition:
+    parts = [one for one in parts if not any(is_arterial_slice(one, other) for other in parts)]
+    joined = Acquisition(tuple(scan for one in parts for scan in one.scans))
+    if len({scan.patient.id for scan in joined.scans if scan.patient}) > 1:
+        raise KidneyUNLSError("The series chosen are of different patients.")
+    if any(why_elsewhere(joined.main, scan) for scan in joined.scans):
+        raise KidneyUNLSError("The series chosen lie in different planes or places.")
+    if any_simultaneous(joined.scans):
+        raise KidneyUNLSError("The series chosen were acquired at the same time. Pick one.")
+    return joined
