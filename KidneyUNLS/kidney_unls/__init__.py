@@ -10,13 +10,13 @@ __version__ = "0.1.0"
 # Editors read these imports. At run time each name is imported on first use, from _MODULES, so
 # that the command and Slicer start quickly.
 if TYPE_CHECKING:
+    from .core.contours import inside_contour as inside_contour
     from .core.errors import KidneyUNLSError as KidneyUNLSError
     from .core.errors import ReadError as ReadError
     from .core.flags import Flag as Flag
     from .core.segmentation import Segmentation as Segmentation
     from .core.segmentation import Settings as Settings
     from .core.series import Series as Series
-    from .editing.contour import inside_contour as inside_contour
     from .editing.correction import correct as correct
     from .editing.correction import correct_outline as correct_outline
     from .editing.correction import relabel as relabel
@@ -30,15 +30,15 @@ if TYPE_CHECKING:
     from .io.labelmaps import write_labelmaps as write_labelmaps
     from .io.reading import read_series as read_series
     from .io.results import write_results as write_results
-    from .outlining import evolve as evolve
     from .pipeline import segment as segment
+    from .watching import evolve as evolve
 
 _MODULES = {
     "core.errors": ("KidneyUNLSError", "ReadError"),
     "core.flags": ("Flag",),
     "core.segmentation": ("Segmentation", "Settings"),
     "core.series": ("Series",),
-    "editing.contour": ("inside_contour",),
+    "core.contours": ("inside_contour",),
     "editing.correction": ("correct", "correct_outline", "relabel", "remove_kidney"),
     "evaluation.phantom": ("simulate_series",),
     "evaluation.scoring": ("evaluate",),
@@ -48,7 +48,7 @@ _MODULES = {
     "io.labelmaps": ("write_labelmaps",),
     "io.reading": ("read_series",),
     "io.results": ("write_results",),
-    "outlining": ("evolve",),
+    "watching": ("evolve",),
     "pipeline": ("segment",),
 }
 __all__ = [name for names in _MODULES.values() for name in names]

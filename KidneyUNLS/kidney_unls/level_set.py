@@ -8,6 +8,8 @@ Two departures make it reach the kidney from any start, and leave the energy's m
 - The normal grad(phi) / |grad(phi)| is a variable of its own that follows phi (a primal-dual
   step), so nothing is divided by a vanishing gradient and the paper's time step is stable.
 
+An edge indicator may weight the length, as in geodesic active contours (Caselles et al. 1997).
+
 Spatial axes come last, one for each entry of `spacing`; leading axes are solved side by side.
 """
 
@@ -25,7 +27,8 @@ from .core.arrays import Array
 from .core.errors import KidneyUNLSError
 
 _BAND_SHARE = 0.8  # |phi| stays below this share of epsilon
-_TOLERANCE = 0.02
+_TOLERANCE = 0.02  # about the share of a voxel that the contour may still have to move
+_LEAST_WEIGHT = 0.01  # of the length; at 0 the normal would be undefined
 _STEPS_PER_CHECK = 4
 _MAX_STEPS = 3000
 _DISPLAY_ITERATES = 40
@@ -88,10 +91,15 @@ class LevelSet:
         spacing: Sequence[float],
         parameters: LevelSetParameters,
         start: Array | None = None,
+        edges: Array | None = None,
     ) -> None:
-        """`start` is the mask inside the start contour; by default, where the force is positive."""
+        """`start` is the mask inside the start contour; by default, where the force is positive.
+
+        `edges` weights the contour's length, from 1 on flat ground to 0 on a sharp edge.
+        """
         self._spacing = [float(size) for size in spacing]
-        self._force, self._parameters = force, parameters
+        self.force, self._parameters = force, parameters
+        self._edges = None if edges is None else np.maximum(edges, _LEAST_WEIGHT)
         self._push = parameters.lambda2 * force.astype(np.float32)
         self._height = _BAND_SHARE * parameters.epsilon
         self._stiffness = parameters.lambda2 / self._height
@@ -109,7 +117,8 @@ class LevelSet:
         turn = _gradient(phi, self._spacing)
         turn *= self._normal_step
         self._normal += turn
-        self._normal /= np.maximum(np.sqrt(np.einsum("i...,i...", self._normal, self._normal)), 1)
+        length = np.sqrt(np.einsum("i...,i...", self._normal, self._normal))
+        self._normal /= np.maximum(length if self._edges is None else length / self._edges, 1)
 
         drive = parameters.lambda1 * _divergence(self._normal, self._spacing)  # eq. 7's bracket
         drive += self._push - self._stiffness * phi
@@ -127,6 +136,14 @@ class LevelSet:
                 return self.phi
         raise KidneyUNLSError("The level set did not converge. Reset its parameters and try again.")
 
+    def continued_under(self, forces: Array) -> LevelSet:
+        """A level set for each of `forces`, all of which start where this one stands."""
+        solver = LevelSet(forces, self._spacing, self._parameters, edges=self._edges)
+        solver.phi += self.phi - self._push / self._stiffness
+        solver.phi.clip(-self._height, self._height, out=solver.phi)
+        solver._normal[:] = self._normal[:, None]
+        return solver
+
     def _has_converged(self) -> bool:
         """What drive is left can move neither the contour, nor a flat region across zero."""
         height = np.abs(self.phi)
@@ -137,9 +154,7 @@ class LevelSet:
     def iterates(self) -> Iterator[Array]:
         """Yield phi from the start to convergence, in steps short enough to watch the front."""
         yield self.phi
-        goal = (
-            LevelSet(self._force, self._spacing, self._parameters).settle() > 0
-        )  # sets the pace only
+        goal = self.force > 0  # sets the pace only
         left = shown = _differing(self.phi, goal)
         stride, tau = max(left / _DISPLAY_ITERATES, 1), self._parameters.tau / 1000
         for _ in range(_MAX_STEPS):
@@ -155,14 +170,31 @@ class LevelSet:
         yield self.settle()
 
     def _from_contour(self, start: Array) -> Array:
-        """The signed distance to the contour, scaled into the band on each side."""
-        if start.all() or not start.any():
-            return np.full(start.shape, self._height if start.any() else -self._height, np.float32)
-        inside = ndimage.distance_transform_edt(start, self._spacing)
-        outside = ndimage.distance_transform_edt(~start, self._spacing)
-        return np.asarray(
-            self._height * (inside / inside.max() - outside / outside.max()), np.float32
-        )
+        """The signed distance to the contour, scaled into the band on each side.
+
+        Along an axis on which `start` is one voxel thick, the contour is extended.
+        """
+        distance = np.float32(1 if start.any() else -1)
+        if start.any() and not start.all():
+            spacing = [*[1.0] * (start.ndim - len(self._spacing)), *self._spacing]
+            inside, outside = (ndimage.distance_transform_edt(m, spacing) for m in (start, ~start))
+            distance = inside / inside.max() - outside / outside.max()
+        return np.broadcast_to(self._height * distance, self.force.shape).astype(np.float32)
+
+
+def keeping_volume(phi: Array, force: Array) -> Array:
+    """Settled functions (n, ...), each lowered or raised to enclose as much as its force does.
+
+    The length term shrinks whatever is convex. Every level of the steady state minimises the energy
+    under some uniform pressure, so this one is the best outline of the unshrunken volume.
+    """
+    kept = phi.copy()
+    for own, pushed in zip(kept, force, strict=True):
+        outside = np.count_nonzero(pushed <= 0)
+        if 0 < outside < own.size:
+            between = [outside - 1, outside]
+            own[...] -= np.partition(own.ravel(), between)[between].mean()
+    return kept
 
 
 def _differing(phi: Array, inside: Array) -> int:

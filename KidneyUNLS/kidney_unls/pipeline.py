@@ -14,9 +14,11 @@ from .detection.selection import select
 from .detection.tracks import track_candidates
 from .network.inference import working_frames
 from .network.model import load_model
-from .outlining import evolve, settle
+from .outlining import settle
+from .prior.detail import with_detail
 from .prior.patient import learn_priors
 from .prior.per_frame import frame_by_frame
+from .watching import evolve
 
 __all__ = ["evolve", "examine", "segment", "settle"]
 
@@ -59,6 +61,7 @@ def examine(
         tracks = track_candidates(candidates, frames, grid)
         learnt = learn_priors(tracks, maps, model, frames, grid, settings.beta)
         kidneys, flags = select(learnt, key_frames, grid)
+        kidneys = [with_detail(kidney, series, grid) for kidney in kidneys]
     else:
         kidneys = frame_by_frame(candidates, model, frames, key_frames, grid, settings, rest)
         flags = []

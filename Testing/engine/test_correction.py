@@ -40,6 +40,12 @@ def test_an_edit_is_kept_exactly_and_spreads():
     assert np.array_equal(settle(restored).labels, after.labels)
 
 
+def test_a_correction_does_not_solve_the_other_kidney_again():
+    marked = replace(segmented(), labels=segmented().labels.copy())
+    marked.labels[:7][marked.labels[:7] == 2] = 0
+    assert np.array_equal(remove_kidney(marked, 1).labels == 2, marked.labels == 2)
+
+
 def test_an_outline_can_grow_where_the_network_saw_nothing():
     series, before = phantom().series, segmented()
     edit = np.where(

@@ -9,9 +9,9 @@ from scipy.spatial.transform import Rotation
 
 from kidney_unls import Series
 from kidney_unls.core.arrays import dice
+from kidney_unls.core.contours import contour_section, inside_contour
 from kidney_unls.core.grid import WorkingGrid
 from kidney_unls.detection.division import territories
-from kidney_unls.editing.contour import contour_section, inside_contour
 from kidney_unls.motion.tracking import edges, move, track
 from kidney_unls.network.model import load_model
 from kidney_unls.prior.population import ShapePrior, label_probability

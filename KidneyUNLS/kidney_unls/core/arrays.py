@@ -33,6 +33,21 @@ def enclosing(boxes: Sequence[Box]) -> Box:
     )
 
 
+def corners(box: Box) -> Array:
+    """A box's starts, and its stops."""
+    return np.array([(part.start, part.stop) for part in box]).T
+
+
+def box_between(start: Array, stop: Array, limits: Array) -> Box:
+    """The box of whole voxels that covers two corners, cut to an array of shape `limits`."""
+    first, last = np.maximum(np.floor(start), 0), np.minimum(np.ceil(stop), limits)
+    return tuple(slice(int(a), int(b)) for a, b in zip(first, last, strict=True))
+
+
+def overlap(first: Box, second: Box) -> bool:
+    return all(a.start < b.stop and b.start < a.stop for a, b in zip(first, second, strict=True))
+
+
 def nested(outer: Box, inner: Box) -> Box:
     """Where a box that was found within `outer` lies in the whole array."""
     return tuple(
@@ -68,6 +83,29 @@ def blur_matrix(size: int, sigma: float) -> Array:
     index = np.arange(size)
     weights = np.exp(-0.5 * np.minimum(np.abs(index[:, None] - index) / sigma, 8) ** 2)
     return (weights / weights.sum(axis=1, keepdims=True)).astype(np.float32)
+
+
+def sampling(places: Array, size: int, step: float = 1.0) -> Array:
+    """Linear weights (..., size) that read `size` samples at `places`, which are `step` apart.
+
+    They do not alias, and repeat the samples at either end.
+    """
+    places = np.clip(places.astype(np.float32), 0, size - 1)
+    distances = np.abs(places[..., None] - np.arange(size, dtype=np.float32))
+    if step <= 1:
+        return np.asarray(np.maximum(1 - distances, 0))
+    weights = np.maximum(np.float32(step) - distances, 0)
+    return np.asarray(weights / weights.sum(axis=-1, keepdims=True))
+
+
+def resample(volumes: Array, weights: Sequence[Array]) -> Array:
+    """Volumes (1 or n, slice, row, column) under weights (n, new, old) for each of the three axes."""
+    across, down, along = weights
+    flat = down[:, None] @ volumes.astype(np.float32, copy=False) @ along[:, None].swapaxes(2, 3)
+    if across.shape[1:] == (1, 1):
+        return np.asarray(flat)
+    count, slices, *plane = flat.shape
+    return np.asarray((across @ flat.reshape(count, slices, -1)).reshape(count, -1, *plane))
 
 
 def resize(images: Array, shape: Sequence[int]) -> Array:

@@ -13,7 +13,7 @@ from itertools import permutations
 import numpy as np
 
 from ..network.preprocessing import PIXEL_MM, SIZE_MULTIPLE
-from .arrays import Array, Box, resize, resize_matrix
+from .arrays import Array, Box, bounding_box, box_between, corners, resample, resize, resize_matrix
 from .series import voxel_spacing
 
 # Directions in RAS of the slice normal, the rows (down) and the columns (across).
@@ -71,6 +71,29 @@ class WorkingGrid:
         affine[:3] *= self.scale
         return affine
 
+    @property
+    def step(self) -> Array:
+        """Its voxels' sizes, in the input's voxels."""
+        return np.asarray(self.upright_shape / self.shape)
+
+    def upright_index(self, points: Array) -> Array:
+        """Where RAS points (..., 3), in real millimetres, lie in the upright input."""
+        offsets = points / self.scale - self._origin
+        index = offsets @ np.linalg.inv(self.directions) / self.spacing
+        return np.asarray((index + 0.5) * self.step - 0.5)
+
+    def upright_position(self, index: Array) -> Array:
+        """The inverse of `upright_index`."""
+        return self.position((index + 0.5) / self.step - 0.5) * self.scale
+
+    def input_box(self, box: Box) -> Box:
+        """The box of the upright input that covers one of the working grid."""
+        return _scaled(box, self.step, self.upright_shape)
+
+    def working_box(self, box: Box, margin: Array | int = 0) -> Box:
+        """The box of the working grid that covers one of the upright input, and `margin` voxels."""
+        return _scaled(box, 1 / self.step, np.array(self.shape), margin)
+
     def position(self, index: Array) -> Array:
         """RAS positions of working indices (..., 3)."""
         return np.asarray(self._origin + (index * self.spacing) @ self.directions)
@@ -93,6 +116,16 @@ class WorkingGrid:
             return small
         return np.tensordot(resize_matrix(len(small), self.shape[0]), small, 1)
 
+    def shrink_within(self, frames: Array, box: Box) -> Array:
+        """Upright frames (n, ...) within a box of the working grid. The rest is not read."""
+        weights: list[Array] = []
+        source: list[slice] = []
+        for small, large, part in zip(self.shape, self.upright_shape, box, strict=True):
+            matrix = resize_matrix(int(large), small)[part]
+            source += bounding_box(matrix.any(axis=0))
+            weights.append(matrix[None, :, source[-1]])
+        return resample(frames[:, *source], weights)
+
     def enlarge(self, fields: Iterable[Array], box: Box) -> tuple[Box, Iterator[Array]]:
         """Interpolate fields (n, *box) to the input's voxels, one by one, and give their upright box."""
         target, weights = [], []
@@ -109,6 +142,11 @@ class WorkingGrid:
         frame = np.empty(self.input_shape, np.float32)
         _, (self.upright(frame)[:],) = self.enlarge([field], tuple(slice(0, n) for n in self.shape))
         return frame
+
+
+def _scaled(box: Box, factors: Array, limits: Array, margin: Array | int = 0) -> Box:
+    start, stop = corners(box) * factors
+    return box_between(start - margin, stop + margin, limits)
 
 
 def _slice_axis(directions: Array, spacing: Array, shape: Array) -> int:

@@ -13,8 +13,10 @@ from .arrays import Array, Box, Mask, bounding_box
 from .errors import KidneyUNLSError
 from .flags import Flag, QualityFlag, Scope
 from .grid import WorkingGrid
+from .kidney_grid import KidneyGrid
 from .labels import KIDNEY_CHOICES, LEFT, NAMES, RIGHT
 from .methods import METHODS, Method
+from .prompts import Click, Contour
 from .series import Series
 
 _SAME_PLACE_MM = 0.01  # files round their affines
@@ -76,6 +78,21 @@ class Edit:
         outline[self.box] = self.mask
 
 
+@dataclass(frozen=True, eq=False)
+class Detail:
+    """What the working grid is too coarse to hold: a kidney on its own grid, from 0 to 255."""
+
+    grid: KidneyGrid
+    prior: Array
+    edges: Array  # the edge indicator of the frames held still: low on an edge
+
+    @property
+    def force(self) -> Array:
+        """Where the network agrees with the prior."""
+        prior = self.prior / np.float32(255)
+        return data_force(prior, prior)
+
+
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Kidney:
     """The evidence for one kidney, within `box` on the working grid."""
@@ -89,6 +106,18 @@ class Kidney:
     flags: tuple[Flag, ...] = ()  # on its outline and its label
     frame_flags: dict[int, Flag] = field(default_factory=dict)
     edits: dict[int, Edit] = field(default_factory=dict)
+    detail: Detail | None = None  # without it, each frame is solved on the working grid
+    prompts: tuple[Contour | Click, ...] = ()
+    parameters: LevelSetParameters | None = None  # given with a prompt, in place of the settings'
+
+    @property
+    def contour(self) -> Contour | None:
+        """The last that the user drew around it."""
+        return next((one for one in self.prompts[::-1] if isinstance(one, Contour)), None)
+
+    @property
+    def clicks(self) -> list[Click]:
+        return [one for one in self.prompts if isinstance(one, Click)]
 
     @property
     def centre(self) -> Array:
@@ -138,6 +167,17 @@ class Evidence:
     @cached_property
     def grid(self) -> WorkingGrid:
         return WorkingGrid(self.affine, self.shape[1:], self.scale)
+
+    def kidney(self, label: int) -> Kidney:
+        check_label(label)
+        for kidney in self.kidneys:
+            if kidney.label == label:
+                return kidney
+        raise KidneyUNLSError(f"This result has no {NAMES[label].lower()}.")
+
+    def tracks(self, kidney: Kidney) -> bool:
+        """Whether the kidney has one prior that follows its breathing. The user's always have."""
+        return self.method.tracks or kidney.detail is not None
 
     def maps(self, frame: int) -> tuple[Array, Array]:
         """The probability and the shape prior of all kidneys on one frame, on the working grid."""
@@ -219,6 +259,11 @@ class Segmentation:
             raise KidneyUNLSError("The series has changed size or place since it was segmented.")
         if self.evidence.images and self.evidence.images != series.fingerprint:
             raise KidneyUNLSError("This result was made from other images. Segment these again.")
+
+
+def check_label(label: int) -> None:
+    if label not in NAMES:
+        raise KidneyUNLSError("A label is 1 (right kidney), 2 (left) or 3 (transplant).")
 
 
 def to_bytes(probability: Array) -> Array:

@@ -13,20 +13,22 @@ import numpy as np
 from scipy import ndimage
 
 from ..core.arrays import Array, Mask, bounding_box, enclosing, reframe
+from ..core.contours import contour_section
 from ..core.errors import KidneyUNLSError
 from ..core.flags import QualityFlag, Scope
 from ..core.grid import WorkingGrid
 from ..core.labels import LEFT, NAMES, RIGHT
-from ..core.segmentation import Edit, Evidence, Kidney, Segmentation, to_bytes
+from ..core.segmentation import Edit, Evidence, Kidney, Segmentation, check_label
 from ..core.series import Series
 from ..motion.tracking import move, outline_shift
-from ..outlining import settle
-from .contour import contour_section
+from ..outlining import resettle
 from .missed_kidney import follow_missed_kidney
-from .revision import check_frame, check_label, check_present, revised
+from .reshaping import prior_of, reshaped
+from .revision import check_frame, revised
 
-_MARGIN_MM = 10.0
-_CERTAINTY = 0.98  # the prior's probability inside an outline that the user drew
+_MARGIN_MM = 10.0  # around an outline, so that its edge lies within the box
+_MOVED = 0.6  # an outline was moved if shifting the prior leaves less than this of the mismatch
+_ON_A_KIDNEY = 0.05  # of a drawn part; with less on any kidney, it is a new one
 
 
 def correct(series: Series, result: Segmentation, frame: int, labels: Array) -> Segmentation:
@@ -66,11 +68,11 @@ def correct(series: Series, result: Segmentation, frame: int, labels: Array) -> 
             continue
         kidney, old = owner, before.get((owner, owner.label), np.zeros_like(mask))
         if not np.array_equal(mask, old):
-            kidney = _reshape(owner, frame, mask, grid, spread=evidence.method.tracks)
-            if evidence.method.tracks and _redrawn_throughout(old, mask):
+            kidney = _redrawn(owner, series, evidence, frame, mask)
+            if evidence.tracks(owner) and _redrawn_throughout(old, mask):
                 kidney = replace(kidney, flags=kidney.flags_without(Scope.OUTLINE))
         kidneys.append(kidney if label == owner.label else _labelled(kidney, label))
-    return settle(revised(evidence, [*unshown.values(), *kidneys]))
+    return resettle(result, revised(evidence, [*unshown.values(), *kidneys]))
 
 
 def correct_outline(
@@ -108,8 +110,9 @@ def remove_kidney(result: Segmentation, label: int) -> Segmentation:
         >>> result = remove_kidney(result, 3)
     """
     evidence = result.evidence
-    check_present(evidence, label)
-    return settle(revised(evidence, [one for one in evidence.kidneys if one.label != label]))
+    false = evidence.kidney(label)
+    kept = [kidney for kidney in evidence.kidneys if kidney is not false]
+    return resettle(result, revised(evidence, kept))
 
 
 def relabel(result: Segmentation, label: int, new_label: int) -> Segmentation:
@@ -121,7 +124,7 @@ def relabel(result: Segmentation, label: int, new_label: int) -> Segmentation:
     Example:
         >>> result = relabel(result, 1, 3)  # the "right kidney" is a graft
     """
-    return settle(_relabelled(result.evidence, label, new_label))
+    return resettle(result, _relabelled(result.evidence, label, new_label))
 
 
 def relabel_conflicts(evidence: Evidence, label: int, new_label: int) -> list[QualityFlag]:
@@ -135,7 +138,7 @@ def new_conflicts(before: Evidence, after: Evidence) -> list[QualityFlag]:
 
 
 def _relabelled(evidence: Evidence, label: int, new_label: int) -> Evidence:
-    check_present(evidence, label)
+    evidence.kidney(label)  # it must be there
     check_label(new_label)
     changes = {label: new_label}
     if {label, new_label} == {RIGHT, LEFT}:
@@ -171,7 +174,7 @@ def _claims(
             part[box] = parts == number
             small = grid.shrink(part)
             overlaps = {kidney: small[kidney.box][place].sum() for kidney, place in places.items()}
-            if sum(overlaps.values()) > 0.05 * small.sum():
+            if sum(overlaps.values()) > _ON_A_KIDNEY * small.sum():
                 owner = max(
                     overlaps, key=lambda k: (k.label == label and overlaps[k] > 0, overlaps[k])
                 )
@@ -184,41 +187,29 @@ def _claims(
     return claims
 
 
-def _reshape(kidney: Kidney, frame: int, mask: Mask, grid: WorkingGrid, *, spread: bool) -> Kidney:
-    """The kidney with `mask` as its outline on `frame` and, if `spread`, as its prior."""
-    edits = {**kidney.edits, frame: Edit.of(mask, grid)}
-    if not spread:
-        return replace(kidney, edits=edits)
-    drawn = grid.shrink(mask)
-    sway = grid.voxels(_MARGIN_MM) + np.ceil(np.ptp(kidney.motion, axis=0)).astype(int)
-    box = enclosing([kidney.box, bounding_box(drawn > 0, sway)])
-    old_prior = reframe(kidney.prior[0] / np.float32(255), kidney.box, box)
-    drawn = drawn[box]
+def _redrawn(kidney: Kidney, series: Series, evidence: Evidence, frame: int, mask: Mask) -> Kidney:
+    """The kidney with `mask` as its outline on `frame` and, if it is tracked, as its prior."""
+    grid = evidence.grid
+    kidney = replace(kidney, edits={**kidney.edits, frame: Edit.of(mask, grid)})
+    if not evidence.tracks(kidney):
+        return kidney
+    drawn = grid.upright(mask)
+    kidney = _retracked(kidney, frame, drawn, grid)
+    changed = drawn != (prior_of(kidney, grid, frame) > 0.5)
+    return reshaped(kidney, series, grid, frame, drawn.astype(np.float32), changed)
 
-    # If the whole outline was moved, this frame was tracked wrongly and the shape was right.
+
+def _retracked(kidney: Kidney, frame: int, drawn: Mask, grid: WorkingGrid) -> Kidney:
+    """If the whole outline was moved, this frame was tracked wrongly and the prior was right."""
+    box = enclosing([kidney.box, grid.working_box(bounding_box(drawn), grid.voxels(_MARGIN_MM))])
+    prior = reframe(kidney.prior[0] / np.float32(255), kidney.box, box)
+    (small,) = grid.shrink_within(drawn[None], box)
     motion = kidney.motion.copy()
-    shift = outline_shift(drawn, old_prior, grid)
+    motion[frame] = outline_shift(small, prior, grid)
     stay, go = (
-        np.abs(move(old_prior[None], s[None])[0] - drawn).sum() for s in (motion[frame], shift)
+        np.abs(move(prior[None], one[[frame]])[0] - small).sum() for one in (kidney.motion, motion)
     )
-    if go < 0.6 * stay:
-        motion[frame] = shift
-    prior = move(0.5 + (drawn - 0.5)[None] * (2 * _CERTAINTY - 1), -motion[frame][None])
-
-    # A frame keeps its own departure from the prior only where the user left the prior alone.
-    every = slice(None)
-    departure = reframe(kidney.probability_on(every) - kidney.prior_on(every), kidney.box, box)
-    changed = ndimage.maximum_filter(np.abs(prior - old_prior)[0] > 0.45, 2 * grid.voxels(4) + 1)
-    departure *= 1 - move(changed[None], motion)
-    departure[frame] = 0
-    return replace(
-        kidney,
-        box=box,
-        probability=to_bytes(move(prior, motion) + departure),
-        prior=to_bytes(prior),
-        motion=motion,
-        edits=edits,
-    )
+    return replace(kidney, motion=motion) if go < _MOVED * stay else kidney
 
 
 def _labelled(kidney: Kidney, label: int) -> Kidney:

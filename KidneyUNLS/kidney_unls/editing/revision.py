@@ -39,14 +39,3 @@ def revised(evidence: Evidence, kidneys: Sequence[Kidney]) -> Evidence:
 def check_frame(series: Series, frame: int) -> None:
     if frame not in range(series.frames):
         raise KidneyUNLSError(f"There is no frame {frame}; they run from 0 to {series.frames - 1}.")
-
-
-def check_label(label: int) -> None:
-    if label not in NAMES:
-        raise KidneyUNLSError("A label is 1 (right kidney), 2 (left) or 3 (transplant).")
-
-
-def check_present(evidence: Evidence, label: int) -> None:
-    check_label(label)
-    if all(kidney.label != label for kidney in evidence.kidneys):
-        raise KidneyUNLSError(f"This result has no {NAMES[label].lower()}.")

@@ -12,8 +12,12 @@ import numpy as np
 from ..core.arrays import Array, Box
 from ..core.errors import KidneyUNLSError
 from ..core.flags import Flag
+from ..core.grid import WorkingGrid
+from ..core.kidney_grid import KidneyGrid
 from ..core.labels import LEFT, RIGHT
-from ..core.segmentation import Edit, Evidence, Kidney, Settings
+from ..core.prompts import Click, Contour
+from ..core.segmentation import Detail, Edit, Evidence, Kidney, Settings
+from ..level_set import LevelSetParameters
 
 FORMAT_VERSION = 2
 # Format 1 held sentences. These are their first words, which later wording need not keep.
@@ -34,17 +38,22 @@ _FORMAT_1_FLAGS = {
 
 
 def dump_evidence(evidence: Evidence) -> bytes:
-    """A NumPy archive: arrays, and a JSON `header` for the rest. It holds no image."""
+    """A NumPy archive: arrays, and a JSON `header` for the rest. Of the images it holds only edges."""
     arrays: dict[str, Array] = {}
     kidneys = []
     for number, kidney in enumerate(evidence.kidneys):
         for name in ("probability", "prior", "motion"):
             arrays[f"{number}_{name}"] = getattr(kidney, name)
         arrays |= {f"{number}_edit_{frame}": edit.mask for frame, edit in kidney.edits.items()}
+        if detail := kidney.detail:
+            arrays |= {f"{number}_fine_prior": detail.prior, f"{number}_edges": detail.edges}
         kidneys.append(
             {
                 "label": kidney.label,
                 "box": _listed(kidney.box),
+                "detail": detail and [_listed(detail.grid.box), detail.grid.scale],
+                "prompts": [asdict(prompt) for prompt in kidney.prompts],
+                "parameters": kidney.parameters and asdict(kidney.parameters),
                 "side": kidney.side,
                 "flags": [flag.code for flag in kidney.flags],
                 "frame_flags": {n: flag.code for n, flag in kidney.frame_flags.items()},
@@ -66,7 +75,7 @@ def dump_evidence(evidence: Evidence) -> bytes:
         "corrected": evidence.corrected,
         "kidneys": kidneys,
     }
-    arrays["header"] = np.array(json.dumps(header))
+    arrays["header"] = np.array(json.dumps(header, default=lambda array: array.tolist()))
     np.savez_compressed(stream := io.BytesIO(), **arrays)  # type: ignore[arg-type]
     return stream.getvalue()
 
@@ -78,6 +87,12 @@ def load_evidence(data: bytes) -> Evidence:
         raise KidneyUNLSError("This result was made by a newer version of KidneyUNLS. Update it.")
     if header["format_version"] == 1:
         _upgrade_format_1(header)
+    grid = WorkingGrid(np.array(header["affine"]), header["shape"][1:], header["scale"])
+
+    def detail(number: int, box: list[list[int]], scale: float) -> Detail:
+        own = KidneyGrid(grid, _box(box), scale)
+        return Detail(own, arrays[f"{number}_fine_prior"], arrays[f"{number}_edges"])
+
     kidneys = (
         Kidney(
             label=kidney["label"],
@@ -85,6 +100,9 @@ def load_evidence(data: bytes) -> Evidence:
             probability=arrays[f"{number}_probability"],
             prior=arrays[f"{number}_prior"],
             motion=arrays[f"{number}_motion"],
+            detail=kidney["detail"] and detail(number, *kidney["detail"]),
+            prompts=tuple(map(_prompt, kidney["prompts"])),
+            parameters=kidney["parameters"] and LevelSetParameters(**kidney["parameters"]),
             side=kidney["side"],
             flags=tuple(map(Flag.from_code, kidney["flags"])),
             frame_flags={int(n): Flag.from_code(code) for n, code in kidney["frame_flags"].items()},
@@ -121,10 +139,19 @@ def _upgrade_format_1(header: dict[str, Any]) -> None:
         # The label tells where the kidney lies only if it was found so, and not given by the user.
         found = not header["corrected"] and Flag.SIDE_UNKNOWN.code not in flags
         kidney.update(
+            detail=None,
+            prompts=[],
+            parameters=None,
             flags=flags,
             frame_flags={frame: code(text) for frame, text in kidney["frame_doubts"].items()},
             side=kidney["label"] if found and kidney["label"] in (RIGHT, LEFT) else None,
         )
+
+
+def _prompt(stored: dict[str, Any]) -> Contour | Click:
+    if "points" in stored:
+        return Contour(np.array(stored["points"]), stored["frame"])
+    return Click(np.array(stored["point"]), stored["frame"], stored["include"])
 
 
 def _listed(box: Box) -> list[list[int]]:

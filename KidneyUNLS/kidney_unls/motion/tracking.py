@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import fft, ndimage
 
-from ..core.arrays import Array, blur
+from ..core.arrays import Array, blur, resample, sampling
 from ..core.flags import Flag
 from ..core.grid import WorkingGrid
 
@@ -37,13 +37,12 @@ def reach_mm(grid: WorkingGrid) -> Array:
 
 def move(volumes: Array, shifts: Array) -> Array:
     """Translate volumes (1 or n, slice, row, column) by `shifts` (n, 3) voxels, linearly."""
-    across, down, along = (
-        _shift_matrices(size, shifts[:, axis]) for axis, size in enumerate(volumes.shape[1:])
-    )
-    moved = down[:, None] @ volumes.astype(np.float32, copy=False) @ along[:, None].swapaxes(2, 3)
-    if moved.shape[1] == 1:
-        return np.asarray(moved)
-    return np.asarray((across @ moved.reshape(*moved.shape[:2], -1)).reshape(moved.shape))
+    sizes = enumerate(volumes.shape[1:])
+    places = [
+        (np.arange(n, dtype=np.float32) - shifts[:, a, None].astype(np.float32), n)
+        for a, n in sizes
+    ]
+    return resample(volumes, [sampling(*axis) for axis in places])
 
 
 def edges(images: Array) -> Array:
@@ -117,9 +116,3 @@ def _gradient(images: Array) -> Array:
     np.subtract(images[..., 2:], images[..., :-2], out=gradient.real[..., 1:-1])
     np.subtract(images[..., 2:, :], images[..., :-2, :], out=gradient.imag[..., 1:-1, :])
     return gradient
-
-
-def _shift_matrices(size: int, shifts: Array) -> Array:
-    index = np.arange(size, dtype=np.float32)
-    source = np.clip(index - shifts[:, None].astype(np.float32), 0, size - 1)
-    return np.asarray(np.maximum(1 - np.abs(source[..., None] - index), 0))
