@@ -43,6 +43,7 @@ class Flag(Enum):
         Scope.OUTLINE,
         "The other slices were estimated from the one that you drew. Check them.",
     )
+    NOT_A_KIDNEY = Scope.OUTLINE, "What you drew around does not look like a kidney. Check it."
     SIDE_UNKNOWN = (
         Scope.LABEL,
         "The images do not show which side this kidney is on. Check its side.",
