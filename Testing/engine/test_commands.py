@@ -1,4 +1,3 @@
-import csv
 import errno
 import json
 import shutil
@@ -14,7 +13,7 @@ import pytest
 
 from kidney_unls import read_series, write_results
 from kidney_unls.core.arrays import dice
-from kidney_unls.io.volumes import write_nifti
+from kidney_unls.io.nifti import write_nifti
 from kidney_unls.network.model import BUNDLED
 from support import data, phantom, segmented, series_path
 
@@ -31,10 +30,10 @@ def summary(folder):
 
 
 def test_segment_and_evaluate_pisa(command, tmp_path):
-    status, _, bar = command("segment", series_path("pisa"), "-o", tmp_path / "out")
+    status, _, log = command("segment", series_path("pisa"), "-o", tmp_path / "out")
     reference = data("dce/pisa/reference.nii.gz")
     labels = nib.load(tmp_path / "out/labels.nii.gz")
-    assert (status, labels.shape, "100%" in bar) == (0, (512, 512, 1, 20), True)
+    assert (status, labels.shape, log) == (0, (512, 512, 1, 20), "")
     assert np.allclose(labels.affine, nib.load(reference).affine, atol=1e-4)
     assert summary(tmp_path / "out")["times_s"][:2] == [0, 1.47]
     scores = json.loads(command("evaluate", tmp_path / "out/labels.nii.gz", reference, "--json")[1])
@@ -198,35 +197,6 @@ def test_dicom_seg_refers_to_the_frames_of_an_enhanced_file(tmp_path):
     assert np.allclose(*(np.array(position, float) for position in positions), atol=1e-3)
 
 
-def test_a_batch_survives_a_bad_study_resumes_and_names_no_patient(command, study, tmp_path):
-    (studies := tmp_path / "studies").mkdir()
-    shutil.move(study, studies)
-    (studies / "John Roe.nii.gz").write_text("not an image")
-    pixels = phantom().series.pixels.copy()
-    pixels[9] = np.roll(pixels[9], 40, axis=1)
-    write_nifti(studies / "=Max Roe.nii.gz", pixels, phantom().series.affine)
-    status, output, error = command("batch", studies, "-o", out := tmp_path / "out")
-    rows = list(csv.DictReader((out / "cohort.csv").read_text().splitlines()))
-    assert (status, [row["status"] for row in rows]) == (1, ["doubtful", "ok", "failed"])
-    assert float(rows[1]["left_parenchyma_cm2"]) > 20
-    page = (out / "cohort.html").read_text()
-    assert page.index(": doubtful") < page.index(": failed") < page.index(": ok")
-    assert "Roe" not in output + error + (out / "cohort.csv").read_text() + str(
-        list(out.rglob("*"))
-    )
-    assert (
-        f"{rows[1]['study']}\t{studies / study.name}"
-        in command("batch", studies, "-o", out, "--list")[1]
-    )
-
-    written = (labels := out / rows[1]["study"] / "labels.nii.gz").stat().st_mtime_ns
-    command("batch", studies, "-o", out)
-    assert labels.stat().st_mtime_ns == written
-    assert "other settings" in command("batch", studies, "-o", out, "--method", "paper")[2]
-    command("batch", studies, "-o", tmp_path / "named", "--keep-names")
-    assert "\n'=Max Roe" in (tmp_path / "named/cohort.csv").read_text()
-
-
 @pytest.mark.parametrize(
     ("file", "content", "cause"),
     [("network.onnx", "x", "damaged"), ("model.json", '{"format_version": 99}', "newer")],
@@ -248,4 +218,6 @@ def test_compare_scores_every_method(command, tmp_path):
         command("compare", tmp_path, "--json", *(f"--method={name}" for name in methods))[1]
     )
     assert [row["method"] for row in rows] == methods
-    assert all(row["count"] == 8 and row["dice"] > 0.3 for row in rows)
+    assert [row["count"] for row in rows] == [8] * len(methods)
+    assert min(row["dice"] for row in rows) > 0.93
+    assert len({row["dice"] for row in rows}) >= len(methods) - 1  # one part is also the largest

@@ -5,7 +5,7 @@ from __future__ import annotations
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from ..core.labels import METHODS
+from ..core.methods import METHODS
 from .options import (
     CASES_HELP,
     add_json,

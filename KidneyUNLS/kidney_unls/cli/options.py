@@ -5,15 +5,21 @@ from __future__ import annotations
 from argparse import ArgumentParser, Namespace
 from dataclasses import fields
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from ..core.labels import EXTRAS, METHODS
+from ..core.labels import EXTRAS, KIDNEY_CHOICES
+from ..core.methods import METHODS
+
+if TYPE_CHECKING:
+    from ..core.segmentation import Settings
 
 CASES_HELP = "a folder for each subject, with series.nii.gz and reference.nii.gz"
 
 
 def add_overwrite(parser: ArgumentParser) -> None:
-    parser.add_argument("--overwrite", action="store_true", help="replace earlier output")
+    parser.add_argument(
+        "--overwrite", action="store_true", help="replace what an earlier run wrote"
+    )
 
 
 def add_json(parser: ArgumentParser) -> None:
@@ -36,7 +42,13 @@ def add_running(parser: ArgumentParser) -> None:
         "--method",
         choices=METHODS,
         default="unls",
-        help="unls: ours (default); paper: as published; network: no level set",
+        help="unls: ours (default); paper: the paper's per-frame steps; network: no level set",
+    )
+    parser.add_argument(
+        "--kidneys",
+        choices=KIDNEY_CHOICES,
+        default="auto",
+        help="what the patient is known to have",
     )
     parser.add_argument("--model", metavar="FOLDER", help="a model of your own")
     parser.add_argument(
@@ -48,12 +60,14 @@ def add_running(parser: ArgumentParser) -> None:
     )
 
 
+def settings_of(options: Namespace) -> Settings:
+    from ..core.segmentation import Settings
+
+    return Settings(method=options.method, model=options.model, kidneys=options.kidneys)
+
+
 def decimal(text: str) -> float:
     return float(text.replace(",", "."))
-
-
-def seconds(text: str) -> list[float]:
-    return [float(word) for word in text.replace(",", " ").split()]
 
 
 def given(kind: Any, options: Namespace) -> dict[str, Any]:

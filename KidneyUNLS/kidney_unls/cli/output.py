@@ -2,15 +2,21 @@
 
 from __future__ import annotations
 
+import sys
 from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from ..core.progress import Progress
+from ..core.errors import KidneyUNLSError, explain, safe_traceback
+from ..core.progress import Progress, silent
 
 
 @contextmanager
 def progress_bar() -> Iterator[Progress]:
+    """On a terminal only: in a log, a bar is a line for every step."""
+    if not sys.stderr.isatty():
+        yield silent
+        return
     from tqdm import tqdm
 
     # The short delay keeps the bar out of the way of an input that is refused at once.
@@ -27,6 +33,13 @@ def progress_bar() -> Iterator[Progress]:
 
         yield progress
         progress("Done", 1)
+
+
+def print_error(error: BaseException, *, verbose: bool) -> None:
+    if verbose:
+        print(safe_traceback(error), file=sys.stderr)
+    hint = "" if verbose or isinstance(error, KidneyUNLSError) else " (--verbose shows where.)"
+    print(explain(error) + hint, file=sys.stderr)
 
 
 def print_result(options: Namespace, content: object, rows: list[list[str]]) -> None:

@@ -3,60 +3,36 @@
 from __future__ import annotations
 
 from argparse import ArgumentParser, Namespace
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from ..core.errors import KidneyUNLSError, ReadError
 from ..core.labels import RESEARCH_ONLY
 from .function import acquisition_of, add_acquisition
-from .options import (
-    add_overwrite,
-    add_running,
-    seconds,
-)
+from .inputs import INPUT_HELP, add_input_options, reading_options
+from .options import add_overwrite, add_running, settings_of
 from .output import progress_bar
 
 if TYPE_CHECKING:
+    from ..core.progress import Progress
+    from ..core.segmentation import Segmentation, Settings
     from ..core.series import Series
 
 
 def add_options(parser: ArgumentParser) -> None:
     add_running(parser)
-    add_acquisition(parser)
+    add_input_options(parser)
     add_overwrite(parser)
-    parser.add_argument(
-        "input", type=Path, help="a DICOM folder, a NIfTI or NRRD file, or a folder of those"
-    )
-    parser.add_argument(
-        "--series", type=int, metavar="N", help="which one, if the input holds several"
-    )
-    parser.add_argument(
-        "--times",
-        type=seconds,
-        metavar="S",
-        help="seconds between frames, or every frame's time: 0,2.5,5",
-    )
-    parser.add_argument(
-        "--third-axis",
-        choices=("auto", "space", "time"),
-        default="auto",
-        help="what the slices of a 3D file are",
-    )
+    add_acquisition(parser)
+    parser.add_argument("input", type=Path, help=INPUT_HELP)
 
 
 def run(options: Namespace) -> None:
-    from ..io.reading import read_series
+    from ..io.reading import read_input
 
     check_output(options, [options.input])
-    series = read_series(options.input, series=options.series, third_axis=options.third_axis)
-    try:
-        series.check_scale()
-    except KidneyUNLSError as error:
-        raise ReadError(options.input, str(error)) from error
-    segment_and_write(
-        series if options.times is None else series.with_times(options.times), options
-    )
+    reading = reading_options(options)
+    segment_and_write(read_input(options.input, **reading), options, reading)
 
 
 def check_output(options: Namespace, inputs: Collection[Path] = ()) -> None:
@@ -65,19 +41,23 @@ def check_output(options: Namespace, inputs: Collection[Path] = ()) -> None:
     check_results_free(options.output, options.save, overwrite=options.overwrite, inputs=inputs)
 
 
-def segment_and_write(series: Series, options: Namespace) -> None:
-    from .. import pipeline
+def segment_and_write(
+    series: Series,
+    options: Namespace,
+    reading: Mapping[str, Any] | None = None,
+    outline: Callable[[Series, Settings, Progress], Segmentation] | None = None,
+) -> None:
     from ..core.progress import within
-    from ..core.segmentation import Settings
     from ..function.measure import measure_function
-    from ..io.results import check_extras, write_results
-    from ..io.summary import warnings_of
+    from ..io.extras import check_extras
+    from ..io.results import write_results
+    from ..io.summary import flags_of, series_used
+    from ..pipeline import segment
 
     check_extras(series, options.save)
     acquisition = acquisition_of(options)
     with progress_bar() as progress:
-        settings = Settings(method=options.method, model=options.model)
-        result = pipeline.segment(series, settings, within(progress, 0, 0.85))
+        result = (outline or segment)(series, settings_of(options), within(progress, 0, 0.85))
         progress("Measuring function", 0.85)
         measured = measure_function(series, result, acquisition=acquisition)
         progress("Writing", 0.92)
@@ -87,11 +67,13 @@ def segment_and_write(series: Series, options: Namespace) -> None:
             options.output,
             function=measured,
             extras=options.save,
+            reading_options=reading,
             overwrite=options.overwrite,
         )
     print(
+        *series_used(summary),
         summary["message"],
-        *warnings_of(summary),
+        *flags_of(summary),
         f"Wrote {options.output}. {RESEARCH_ONLY}",
         sep="\n",
     )

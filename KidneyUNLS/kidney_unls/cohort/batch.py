@@ -1,173 +1,165 @@
-"""Runs a folder of studies, and writes the cohort's table and overview page."""
+"""Brings the results of a folder of studies up to date."""
 
 from __future__ import annotations
 
-import csv
-import hashlib
-import io
-from collections.abc import Collection, Iterator
-from html import escape
+from collections.abc import Callable, Collection, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from PIL import Image
+import numpy as np
 
-from ..core.errors import KidneyUNLSError, ReadError
-from ..core.labels import KEYS, RESEARCH_ONLY
+from ..core.errors import KidneyUNLSError, ReadError, WriteError, explain
 from ..core.progress import Progress, silent, within
 from ..core.segmentation import Settings
-from ..function.wording import MEASURES, SPLITS
-from ..io.reading import files_under, natural_order, read_series
-from ..io.results import PICTURE, write_results
-from ..io.staging import write_text
-from ..io.summary import SUMMARY, read_summary, recorded_settings, warnings_of
-from ..io.volume_files import is_volume_file
+from ..core.series import Series
+from ..function.measure import measure_function
+from ..io.extras import check_extras, files_of, write_extras
+from ..io.provenance import is_made_with, series_behind
+from ..io.reading import read_input
+from ..io.results import LABELS, check_results_free, write_results
+from ..io.staging import AlreadyExistsError, staged
+from ..io.summary import SUMMARY, Summary, read_summary
+from ..io.volume_files import read_volume_file
 from ..network.model import load_model
 from ..pipeline import segment
-from ..report.html import embedded, page
+from .journal import Journal, key_of
+from .table import Row, check_cohort_free, earlier_rows, failed_row, row_of, write_cohort
 
-TABLE, OVERVIEW = "cohort.csv", "cohort.html"
-_COLUMNS = [
-    "study",
-    "status",
-    "message",
-    "frames",
-    "doubtful_frames",
-    *(f"{name}_{key}" for name in KEYS.values() for key in (*SPLITS, *MEASURES)),
-    "version",
-    "model",
-    "method",
-]
+_REMEDY = "Remove its results folder, or overwrite all (--overwrite)."
 
 
-def find_studies(
-    folder: Path, output: Path | None = None, *, keep_names: bool = False
-) -> dict[str, Path]:
-    """Each sub-folder or volume file, by the name of its results.
+@dataclass(frozen=True, kw_only=True)
+class Request:
+    """What is asked of every study."""
 
-    Folders are often named after patients, so by default the name comes from the content.
-    """
-    if not folder.is_dir():
-        raise ReadError(folder, "It is not a folder of studies.")
-    studies: dict[str, Path] = {}
-    for path in sorted(folder.iterdir(), key=natural_order):
-        is_output = output is not None and output.resolve().is_relative_to(path.resolve())
-        if (path.is_dir() or is_volume_file(path)) and not (path.name.startswith(".") or is_output):
-            name = path.name if keep_names else f"study-{_fingerprint(path)}"
-            while name in studies:
-                name += "-copy"
-            studies[name] = path
-    if not studies:
-        raise ReadError(folder, "It holds no sub-folder, NIfTI or NRRD file.")
-    return studies
+    settings: Settings
+    extras: Collection[str] = ()
+    reading: Mapping[str, Any] = field(default_factory=dict)  # the options of `read_input`
 
 
 def run_batch(
     studies: dict[str, Path],
     output: Path,
-    settings: Settings,
+    request: Request,
     *,
-    extras: Collection[str] = (),
     overwrite: bool = False,
     progress: Progress = silent,
-) -> list[dict[str, Any]]:
-    """Segment each study that has no result yet. Returns the table's rows."""
-    wanted = {"model": load_model(settings.model).name, "settings": recorded_settings(settings)}
-    done = {name for name in studies if (output / name / SUMMARY).exists() and not overwrite}
-    for name in done:
-        if not wanted.items() <= read_summary(output / name).items():
-            raise KidneyUNLSError(
-                f"{output} holds results of other settings. Choose another place, or overwrite them."
-            )
-    rows = []
-    for number, (name, path) in enumerate(studies.items()):
-        try:
-            if name not in done:
-                series = read_series(path)
-                part = within(progress, number / len(studies), (number + 1) / len(studies))
-                write_results(
-                    series,
-                    segment(series, settings, part),
-                    output / name,
-                    extras=extras,
-                    overwrite=overwrite,
-                )
-            rows.append(_row(name, read_summary(output / name)))
-        except Exception as error:  # noqa: BLE001  one study must not end the cohort
-            rows.append({"study": name, "status": "failed", "message": _cause(error)})
-    write_text(output / TABLE, _table(rows), overwrite=True)
-    write_text(
-        output / OVERVIEW,
-        page("KidneyUNLS cohort", "\n".join(_overview(rows, output))),
-        overwrite=True,
+    on_error: Callable[[Exception], object] = lambda _: None,
+) -> list[Row]:
+    """Segment each study that has no result, check each that has one, and write the table.
+
+    Returns its rows, among them those of earlier runs on other studies.
+    """
+    model = load_model(request.settings.model)
+    check_cohort_free(output)
+    journal = Journal.read(output)
+    source = key_of(*{path.parent.resolve() for path in studies.values()})
+    asked = key_of(
+        source, model.digest, replace(request, settings=replace(request.settings, model=None))
     )
+    if journal.request != asked:
+        journal.begin_overwriting(asked, [output / name for name in studies] if overwrite else [])
+    for name in studies:
+        summary = _sound_summary(output / name)
+        if summary is None or _is_users(summary) or journal.is_outdated(output / name):
+            continue
+        if not is_made_with(request.settings, model, summary):
+            raise KidneyUNLSError(
+                f"{output} holds results of other settings, or of another model. Choose another "
+                "place, or overwrite them (--overwrite)."
+            )
+    if overwrite:
+        journal.write(output)
+
+    rows = []
+    for number, (name, study) in enumerate(studies.items()):
+        part = within(progress, number / len(studies), (number + 1) / len(studies))
+        try:
+            _update(study, output / name, request, journal.is_outdated(output / name), part)
+            rows.append(row_of(output / name))
+        except Exception as error:  # noqa: BLE001  one study must not end the cohort
+            on_error(error)
+            rows.append(failed_row(name, _cause(error, output / name)))
+
+    failures = Journal.read(output).failures
+    failures[source] = {row["study"]: row["message"] for row in rows if row["status"] == "failed"}
+    Journal(failures=failures).write(output)
+    failed = {name: cause for causes in failures.values() for name, cause in causes.items()}
+    rows += earlier_rows(output, rows, failed)
+    write_cohort(output, rows)
     return rows
 
 
-def _cause(error: Exception) -> str:
-    if isinstance(error, ReadError):
-        return error.cause
-    return (
-        str(error) if isinstance(error, KidneyUNLSError) else f"Unexpected {type(error).__name__}."
+def _update(
+    study: Path, results: Path, request: Request, is_outdated: bool, progress: Progress
+) -> None:
+    summary = _sound_summary(results)
+    if is_outdated and not (summary and _is_users(summary)):
+        _segment(study, results, request, progress, overwrite=True)
+        return
+    if not (results / SUMMARY).exists():
+        with suppress(AlreadyExistsError):  # another run was first, so check its results
+            _segment(study, results, request, progress, overwrite=False)
+            return
+    progress("Checking earlier results", 0)
+    summary = read_summary(results)
+    if (series := series_behind(study, results, summary, request.reading)) is None:
+        remedy = "Move its reviewed results away." if _is_users(summary) else _REMEDY
+        raise KidneyUNLSError(f"Its results were made from other images or times. {remedy}")
+    if missing := [one for one in request.extras if not (results / files_of([one])[-1]).exists()]:
+        _add_extras(series, results, summary, replace(request, extras=missing), progress)
+
+
+def _segment(
+    study: Path, results: Path, request: Request, progress: Progress, *, overwrite: bool
+) -> None:
+    check_results_free(results, request.extras, overwrite=overwrite)
+    progress("Reading", 0)
+    series = read_input(study, **request.reading)
+    check_extras(series, request.extras)
+    write_results(
+        series,
+        segment(series, request.settings, progress),
+        results,
+        extras=request.extras,
+        reading_options=request.reading,
+        overwrite=overwrite,
     )
 
 
-def _fingerprint(study: Path) -> str:
-    def ends(file: Path) -> bytes:
-        try:
-            with file.open("rb") as stream:
-                start = stream.read(8192)
-                stream.seek(max(file.stat().st_size - 8192, 0))
-                return hashlib.sha256(start + stream.read()).digest()
-        except OSError:  # reading the study will say why
-            return b""
-
-    files = files_under(study) if study.is_dir() else [study]
-    return hashlib.sha256(b"".join(sorted(map(ends, files)))).hexdigest()[:10]
-
-
-def _row(name: str, summary: dict[str, Any]) -> dict[str, Any]:
-    function, warnings = summary["function"], warnings_of(summary)
-    row = {
-        "study": name,
-        "status": "doubtful" if warnings else "ok" if summary["kidneys"] else "no kidney",
-        "message": " ".join([summary["message"], *warnings]),
-        "frames": summary["size"][3],
-        "doubtful_frames": len(summary["doubtful_frames"]),
-        **{key: summary[key] for key in ("version", "model", "method")},
-    }
-    for kidney, numbers in function["kidneys"].items():
-        values = numbers | {key: function[key].get(kidney) for key in SPLITS}
-        row |= {
-            f"{kidney}_{key}": round(value, 3)
-            for key, value in values.items()
-            if isinstance(value, float)
-        }
-    return row
-
-
-def _table(rows: list[dict[str, Any]]) -> str:
-    writer = csv.DictWriter(text := io.StringIO(), _COLUMNS)
-    writer.writeheader()
-    for row in rows:  # a spreadsheet would run text that starts like a formula
-        writer.writerow(
-            {
-                k: f"'{v}" if isinstance(v, str) and v[:1] in "=+-@\t\r" else v
-                for k, v in row.items()
-            }
+def _add_extras(
+    series: Series, results: Path, summary: Summary, request: Request, progress: Progress
+) -> None:
+    """They need the evidence, which is not stored. It serves if it gives the stored labels again."""
+    check_extras(series, request.extras)
+    if summary["times_s"] is not None and series.times_s is None:
+        series = series.with_times(summary["times_s"])
+    kidneys = summary["settings"].get("kidneys", request.settings.kidneys)
+    result = segment(series, replace(request.settings, kidneys=kidneys), progress)
+    if not np.array_equal(result.labels, read_volume_file(results / LABELS).pixels):
+        raise KidneyUNLSError(
+            f"{', '.join(request.extras)} cannot be added to its results, which were corrected or "
+            f"made by another version. {_REMEDY}"
         )
-    return text.getvalue()
+    with staged(results, files_of(request.extras), overwrite=True) as scratch:
+        write_extras(series, result, measure_function(series, result), scratch, request.extras)
 
 
-def _overview(rows: list[dict[str, Any]], output: Path) -> Iterator[str]:
-    yield f"<h1>Cohort of {len(rows)} studies, doubtful first</h1><p class=warn>{RESEARCH_ONLY}</p>"
-    order = ("doubtful", "failed", "no kidney", "ok")
-    for row in sorted(
-        rows, key=lambda row: (order.index(row["status"]), -row.get("doubtful_frames", 0))
-    ):
-        yield f"<h2>{escape(row['study'])}: {row['status']}</h2><p>{escape(row['message'])}</p>"
-        if row["status"] != "failed" and (path := output / row["study"] / PICTURE).exists():
-            with Image.open(path) as picture:
-                picture.thumbnail((720, 720))
-                picture.save(stream := io.BytesIO(), "JPEG", quality=80)
-            yield embedded(stream.getvalue(), "jpeg", "Outlines")
+def _sound_summary(results: Path) -> Summary | None:
+    with suppress(KidneyUNLSError):
+        return read_summary(results)
+    return None
+
+
+def _is_users(summary: Summary) -> bool:
+    """A person's work, which no batch can make again."""
+    return bool(summary["reviewed"] or summary["corrected"])
+
+
+def _cause(error: Exception, results: Path) -> str:
+    """Without the input's path, which may name the patient."""
+    if isinstance(error, ReadError) and error.path.parent == results:
+        return f"Its {error.path.name} cannot be read. {error.cause} {_REMEDY}"
+    return error.cause if isinstance(error, ReadError | WriteError) else explain(error)

@@ -13,7 +13,7 @@ _PACKAGE = __name__.partition(".")[0]
 # The libraries that turn a file's bytes into values. On bad bytes they raise errors of any type.
 _PARSERS = {
     *("csv", "gzip", "json", "zipfile", "zlib", "struct", "codecs", "encodings"),
-    *("nibabel", "nrrd", "pydicom", "PIL", "SimpleITK"),
+    *("isal", "nibabel", "nrrd", "pydicom", "PIL", "SimpleITK"),
 }
 _ALLOCATION_FAILED = re.compile("failed to allocate|bad[_ ]alloc", re.IGNORECASE)  # from C++
 

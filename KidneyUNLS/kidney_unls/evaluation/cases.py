@@ -14,11 +14,14 @@ from ..core.errors import KidneyUNLSError, ReadError, reading
 from ..core.labels import NOT_LABELLED
 from ..core.series import Series
 from ..io.labelmaps import write_labelmaps
-from ..io.reading import natural_order, read_series
+from ..io.nifti import write_nifti
+from ..io.reading import read_series
+from ..io.sources import natural_order
 from ..io.staging import staged
-from ..io.volumes import write_nifti
+from ..io.volume_files import read_volume_file
 
 SERIES, REFERENCE = "series.nii.gz", "reference.nii.gz"
+_DIGITS = 10  # of a digest, in a case's name
 
 
 def write_case(
@@ -36,10 +39,24 @@ def write_case(
         )
     reference = np.full_like(labels, NOT_LABELLED)
     reference[list(reviewed)] = labels[list(reviewed)]
-    case = folder / f"case-{hashlib.sha256(series.pixels[0].tobytes()).hexdigest()[:10]}"
-    with staged(case, [SERIES, REFERENCE], overwrite=overwrite) as scratch:
-        write_nifti(scratch / SERIES, series.pixels, series.affine, series.times_s)
+    case = _case_folder(series, folder)
+    # Saving a case again leaves its series, which may be this run's input, as it is.
+    names = [REFERENCE] if (case / SERIES).exists() else [SERIES, REFERENCE]
+    with staged(case, names, overwrite=overwrite) as scratch:
+        if SERIES in names:
+            write_nifti(scratch / SERIES, series.pixels, series, series.times_s)
         write_labelmaps(replace(series, pixels=reference), scratch / REFERENCE)
+    return case
+
+
+def _case_folder(series: Series, folder: Path) -> Path:
+    """Named after the first frame, unless that name holds other images."""
+    first = hashlib.sha256(series.pixels[0].tobytes()).hexdigest()
+    case = folder / f"case-{first[:_DIGITS]}"
+    if (case / SERIES).exists():
+        with reading(case / SERIES):
+            if not np.array_equal(read_volume_file(case / SERIES).pixels, series.pixels):
+                return folder / f"case-{series.fingerprint[:_DIGITS]}"
     return case
 
 

@@ -38,6 +38,11 @@ def evaluate(labels: Series, reference: Series, pre_contrast: int = 5) -> dict[s
     if pre_contrast < 0:
         raise KidneyUNLSError("The number of pre-contrast frames cannot be negative.")
     scores = list(score_frames(labels.pixels, reference.pixels, reference.spacing))
+    if not scores:
+        raise KidneyUNLSError(
+            "There is nothing to score: neither the labels nor the reference has a kidney on a "
+            "labelled image."
+        )
     return {
         **summarise(scores),
         "per_kidney": {

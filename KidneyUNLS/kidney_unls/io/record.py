@@ -61,7 +61,7 @@ def files_named(folder: Path, name: str) -> list[str]:
     """The name itself if it is a file's; those of its visible entries if it is a folder's."""
     if (folder / name).is_dir():
         entries = sorted(path.name for path in (folder / name).iterdir())
-        return [f"{name}/{entry}" for entry in entries if not entry.startswith(".")]
+        return [f"{name.rstrip('/')}/{entry}" for entry in entries if not entry.startswith(".")]
     return [name] if (folder / name).exists() or (folder / name).is_symlink() else []
 
 
@@ -89,7 +89,7 @@ def replaced_by(
                     folder / name, "is a file" if name[-1] == "/" else "is a folder"
                 )
             continue
-        for file in files_named(folder, name.rstrip("/")):
+        for file in files_named(folder, name):
             if digest := _digest_if_ours(folder, file, record):
                 replaced[file] = [digest]
             elif file in record:

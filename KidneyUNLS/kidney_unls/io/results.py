@@ -2,49 +2,35 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from ..core.errors import KidneyUNLSError
-from ..core.labels import EXTRAS
+from ..core.arrays import Array
+from ..core.errors import reading
 from ..core.segmentation import Segmentation
-from ..core.series import SIMULATED_MARK, Series
+from ..core.series import Series
 from ..function.measure import Function, measure_function
-from ..motion.compensation import motion_corrected
+from ..function.quantities import MAPS
 from ..report.picture import outlines_picture
+from .extras import FILES as EXTRA_FILES
+from .extras import check_extras, files_of, write_extras
 from .labelmaps import write_labelmaps
+from .nifti import write_nifti
+from .record import digest_of, files_named
 from .staging import check_writable, staged
-from .summary import SUMMARY, summarise, to_json
-from .volumes import write_nifti
+from .summary import SUMMARY, Summary, summarise, to_json
 
 LABELS, PICTURE, CURVES, REPORT = "labels.nii.gz", "outlines.png", "curves.csv", "report.html"
-_REGIONS, _ENHANCEMENT = "compartments.nii.gz", "enhancement.nii.gz"
-_EXTRA_FILES = {key: name if "." in name else f"{name}/" for key, name in EXTRAS.items()}
+COMPARTMENTS, ENHANCEMENT = "compartments.nii.gz", "enhancement.nii.gz"
+KEY_FRAME, EXCRETION = "key_frame.nii.gz", "excretion.nii.gz"
+MAP_FILES = {key: f"{key}.nii.gz" for key in MAPS}
+_ALWAYS = (LABELS, PICTURE, CURVES, COMPARTMENTS, ENHANCEMENT, KEY_FRAME)
 # What an earlier run may have left. It goes with that run's results, so that nothing stale stays.
-_OPTIONAL = [REPORT, *_EXTRA_FILES.values()]
-
-
-def _names(extras: Collection[str]) -> list[str]:
-    chosen = [name for key, name in _EXTRA_FILES.items() if key in extras]
-    return [LABELS, PICTURE, CURVES, _REGIONS, _ENHANCEMENT, *chosen, SUMMARY]
-
-
-def check_results_free(
-    folder: Path, extras: Collection[str], *, overwrite: bool, inputs: Collection[Path] = ()
-) -> None:
-    """Refuse at once what `write_results` would refuse after the work."""
-    check_writable(folder, _names(extras), overwrite=overwrite, stale=_OPTIONAL, inputs=inputs)
-
-
-def check_extras(series: Series, extras: Collection[str]) -> None:
-    if unknown := set(extras) - set(EXTRAS):
-        raise KidneyUNLSError(f"{min(unknown)} is not one of {', '.join(EXTRAS)}.")
-    if "dicom-seg" in extras and series.dicom_images is None:
-        raise KidneyUNLSError("A DICOM SEG refers to its source images, so it needs DICOM input.")
+_OPTIONAL = (REPORT, EXCRETION, *MAP_FILES.values(), *EXTRA_FILES.values())
 
 
 def write_results(
@@ -54,34 +40,94 @@ def write_results(
     *,
     function: Function | None = None,
     extras: Collection[str] = (),
+    reading_options: Mapping[str, Any] | None = None,
     overwrite: bool = False,
-) -> dict[str, Any]:
-    """Write labels, curves, pictures and the summary, and return the summary."""
+) -> Summary:
+    """Write labels, curves, maps, a picture and the summary.
+
+    Args:
+        series: The images that `result` was made from; others are refused.
+        result: The segmentation.
+        folder: Where to write. It is made if need be.
+        function: The measurements, if they were made already.
+        extras: What `--save` takes, such as "probability".
+        reading_options: The options that the series was read with, to be recorded.
+        overwrite: Replace earlier results. Nothing else is ever replaced.
+
+    Returns:
+        What summary.json holds.
+
+    Example:
+        >>> write_results(series, segment(series), "results")["message"]
+        'Found: right kidney, left kidney.'
+    """
+    result.check_belongs_to(series)
     check_extras(series, extras)
     function = function or measure_function(series, result)
-    summary = summarise(series, result, function)
-    with staged(Path(folder), _names(extras), overwrite=overwrite, stale=_OPTIONAL) as scratch:
+    summary = summarise(series, result, function, reading_options)
+    volumes = volumes_of(series, result, function)
+    names = [LABELS, PICTURE, CURVES, *volumes, *files_of(extras)]
+    with staged(
+        Path(folder),
+        [*names, SUMMARY],
+        overwrite=overwrite,
+        stale=_OPTIONAL,
+        inputs=series.source_files,
+    ) as scratch:
         write_labelmaps(replace(series, pixels=result.labels), scratch / LABELS)
-        write_nifti(scratch / _REGIONS, function.regions, series.affine)
-        write_nifti(scratch / _ENHANCEMENT, function.enhancement, series.affine)
+        for name, values in volumes.items():
+            write_nifti(scratch / name, values, series)
         (scratch / PICTURE).write_bytes(outlines_picture(series, result, function.frame))
-        (scratch / CURVES).write_text(function.curves.to_csv())
-        for extra in set(extras):
-            _write_extra(extra, series, result, scratch / EXTRAS[extra])
-        (scratch / SUMMARY).write_text(to_json(summary))
+        (scratch / CURVES).write_text(function.curves.to_csv(), newline="")
+        write_extras(series, result, function, scratch, extras)
+        files = (file for name in names for file in files_named(scratch, name))
+        summary["files"] = {file: digest_of(scratch / file) for file in files}
+        (scratch / SUMMARY).write_text(to_json(summary), newline="")
     return summary
 
 
-def _write_extra(extra: str, series: Series, result: Segmentation, path: Path) -> None:
-    if extra == "dicom-seg":
-        from .dicom.seg import write_dicom_seg  # highdicom takes a while to import
+def check_results_free(
+    folder: Path, extras: Collection[str], *, overwrite: bool, inputs: Collection[Path] = ()
+) -> None:
+    """Refuse at once what `write_results` would refuse after the work."""
+    names = [*_ALWAYS, *files_of(extras), SUMMARY]
+    check_writable(folder, names, overwrite=overwrite, stale=_OPTIONAL, inputs=inputs)
 
-        write_dicom_seg(series, result, path)
-        return
-    if extra == "probability":
-        values = np.zeros(series.pixels.shape, np.float32)
-        for frame in range(series.frames):
-            values[frame] = result.evidence.grid.to_input(result.evidence.maps(frame)[0])
-    else:
-        values = motion_corrected(series, result) if extra == "motion-corrected" else series.pixels
-    write_nifti(path, values, series.affine, series.times_s, SIMULATED_MARK * series.simulated)
+
+def volumes_of(series: Series, result: Segmentation, function: Function) -> dict[str, Array]:
+    """The volumes (k, j, i) that a report is drawn from, by their files' names."""
+    volumes = {
+        COMPARTMENTS: function.regions,
+        ENHANCEMENT: function.enhancement,
+        KEY_FRAME: series.pixels[function.frame],
+        **{MAP_FILES[key]: values for key, values in getattr(function, "maps", {}).items()},
+    }
+    if isinstance(baseline := function.numbers["baseline_frames"], int):
+        volumes[EXCRETION] = _late_enhancement(series, result, baseline)
+    return volumes
+
+
+def changed_files(folder: Path, summary: Summary, names: Collection[str]) -> list[str]:
+    """Those of `names` that are no longer what was written with this summary."""
+
+    def is_changed(name: str) -> bool:
+        with reading(folder / name):
+            return not (folder / name).exists() or digest_of(folder / name) != recorded[name]
+
+    recorded = summary["files"]
+    return [name for name in names if name in recorded and is_changed(name)]
+
+
+def changed_flag(name: str) -> str:
+    return f"{name} is missing, or has been changed since the numbers were measured."
+
+
+def _late_enhancement(series: Series, result: Segmentation, baseline_frames: int) -> Array:
+    """The last frame less the unenhanced one that was taken at the most similar depth of breath."""
+    frames = [n for n in range(series.frames) if n not in series.unmeasurable_frames]
+    before, last = frames[:baseline_frames], frames[-1]
+    apart = np.zeros(len(before))
+    for kidney in result.evidence.kidneys:
+        apart += np.linalg.norm(kidney.motion[before] - kidney.motion[last], axis=1)
+    late, early = series.pixels[last], series.pixels[before[int(apart.argmin())]]
+    return np.maximum(late, early) - early

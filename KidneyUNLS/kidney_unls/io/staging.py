@@ -85,7 +85,7 @@ def staged(
         written = {
             file: [digest_of(scratch / file)]
             for name in names
-            for file in files_named(scratch, name.rstrip("/"))
+            for file in files_named(scratch, name)
         }
         write_record(scratch, written)
         if not (is_new and _renamed(scratch, folder)):

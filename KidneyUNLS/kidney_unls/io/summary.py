@@ -3,32 +3,65 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Mapping
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from .. import __version__
+from ..core.account import Account
 from ..core.errors import KidneyUNLSError, reading
-from ..core.labels import KEYS, RESEARCH_ONLY
-from ..core.segmentation import Doubt, Segmentation, Settings
-from ..core.series import Series
+from ..core.labels import KEYS, NAMES, RESEARCH_ONLY
+from ..core.segmentation import Segmentation, Settings
+from ..core.series import Protocol, Series
 from ..function.measure import Function
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 SUMMARY = "summary.json"
+Summary: TypeAlias = dict[str, Any]
+KIDNEY_NAMES = {key: NAMES[label] for label, key in KEYS.items()}
+_FRAMES_LISTED = 12  # in a sentence; more would hide the other flags
+# What format 1 did not record, as it is given when unknown.
+_SINCE_FORMAT_2 = {
+    "images": None,
+    "model_digest": None,
+    "reading": {},
+    "input": Account().to_json(),
+    "protocol": asdict(Protocol()),
+    "pseudonym": None,
+    "files": {},
+}
+# The other keys that readers rely on, and their types.
+_REQUIRED = {
+    **dict.fromkeys(("version", "model", "method", "message"), str),
+    **dict.fromkeys(("simulated", "reviewed", "corrected"), bool),
+    **dict.fromkeys(("size", "spacing_mm", "kidneys", "doubtful_frames", "doubts"), list),
+    **dict.fromkeys(("settings", "function"), dict),
+}
 
 
-def summarise(series: Series, result: Segmentation, function: Function) -> dict[str, Any]:
+def summarise(
+    series: Series,
+    result: Segmentation,
+    function: Function,
+    reading_options: Mapping[str, Any] | None = None,
+) -> Summary:
     evidence = result.evidence
     return {
         "format_version": FORMAT_VERSION,
         "notice": RESEARCH_ONLY,
         "version": __version__,
         "model": evidence.model_name,
+        "model_digest": evidence.model_digest,
         "method": evidence.settings.method,
         "settings": recorded_settings(evidence.settings),
+        "images": {"fingerprint": series.fingerprint, "affine": series.affine.round(6).tolist()},
+        "reading": dict(reading_options or {}),
+        "input": series.account.to_json(),
+        "protocol": asdict(series.protocol),
+        "pseudonym": series.pseudonym and asdict(series.pseudonym),
         "simulated": series.simulated,
         "reviewed": result.reviewed,
         "corrected": evidence.corrected,
@@ -43,14 +76,18 @@ def summarise(series: Series, result: Segmentation, function: Function) -> dict[
                 "label": kidney.label,
                 "name": KEYS[kidney.label],
                 "motion_mm": evidence.motion_mm(kidney).round(2).tolist()
-                if evidence.settings.method == "unls"
+                if evidence.method.tracks
                 else None,
             }
             for kidney in evidence.kidneys
         ],
         "doubtful_frames": evidence.doubtful_frames,
-        "doubts": [asdict(doubt) for doubt in evidence.doubts],
+        "doubts": [
+            {"code": one.flag.code, "reason": one.reason, "label": one.label, "frame": one.frame}
+            for one in evidence.flags
+        ],
         "function": {"frame": function.frame, **function.numbers},
+        "files": {},
     }
 
 
@@ -58,24 +95,40 @@ def recorded_settings(settings: Settings) -> dict[str, Any]:
     return {name: value for name, value in asdict(settings).items() if name != "model"}  # a path
 
 
-def warnings_of(summary: dict[str, Any]) -> list[str]:
-    """The summary's doubts, with those on single frames gathered into one."""
-    warnings = [str(Doubt(**doubt)) for doubt in summary["doubts"] if doubt["frame"] is None]
-    if frames := sorted({doubt["frame"] for doubt in summary["doubts"]} - {None}):
-        listed = ", ".join(map(str, frames[:12])) + (
-            f" and {len(frames) - 12} more" if len(frames) > 12 else ""
-        )
-        warnings.append(f"Check the outlines on frames {listed}.")
-    return warnings
+def flags_of(summary: Summary) -> list[str]:
+    """Every quality flag as a sentence: of reading, outlining and measuring."""
+
+    def about(kidney: str | None, text: str) -> str:
+        return f"{KIDNEY_NAMES[kidney]}: {text}" if kidney else text
+
+    doubts = summary["doubts"]
+    flags = [about(KEYS.get(d["label"]), d["reason"]) for d in doubts if d["frame"] is None]
+    if frames := sorted({doubt["frame"] for doubt in doubts} - {None}):
+        more = f" and {len(frames) - _FRAMES_LISTED} more" * (len(frames) > _FRAMES_LISTED)
+        listed = ", ".join(map(str, frames[:_FRAMES_LISTED]))
+        flags.append(f"Check the outlines on frame{'s' * (len(frames) > 1)} {listed}{more}.")
+    flags += [about(f["kidney"], f["message"]) for f in summary["function"].get("flags", ())]
+    return [*flags, *summary["input"]["notes"]]
+
+
+def series_used(summary: Summary) -> list[str]:
+    """Which of the input's series were used and left out, if it held several."""
+    return Account(Account.from_json(summary["input"]).entries).lines()
 
 
 def to_json(content: object) -> str:
     return json.dumps(content, indent=1, allow_nan=False, default=np.generic.item) + "\n"
 
 
-def read_summary(folder: Path) -> dict[str, Any]:
+def read_summary(folder: Path) -> Summary:
+    """The summary of this or any earlier format, with today's keys."""
     with reading(folder / SUMMARY):
-        summary: dict[str, Any] = json.loads((folder / SUMMARY).read_text(encoding="utf-8-sig"))
-        if summary["format_version"] > FORMAT_VERSION:
+        stored = json.loads((folder / SUMMARY).read_bytes())
+        if not (isinstance(stored, dict) and isinstance(stored.get("format_version"), int)):
+            raise KidneyUNLSError("It is not a summary that KidneyUNLS wrote.")
+        if stored["format_version"] > FORMAT_VERSION:
             raise KidneyUNLSError("It was written by a newer version of KidneyUNLS.")
-        return summary
+        for key, kind in _REQUIRED.items():
+            if not isinstance(stored.get(key), kind):
+                raise KidneyUNLSError(f'It is damaged: "{key}" is missing or of the wrong type.')
+    return _SINCE_FORMAT_2 | stored

@@ -62,10 +62,12 @@ def is_recognised(folder: Path, name: str, digest: str) -> bool:
         if marks is not None and manifest["format_version"] == 1:
             changed = path.stat().st_mtime > (folder / last).stat().st_mtime + _COPYING_S
             return not changed and _bears(path, marks)
-    if name == "series.nii.gz" and folder.name.startswith("case-"):  # a training case
-        return _bears(folder / "reference.nii.gz", _MARKS[".nii"])
     kind = Path(name.lower().removesuffix(".gz")).suffix
     return kind in _MARKS and _bears(path, _MARKS[kind])
+
+
+def is_page(path: Path) -> bool:
+    return _bears(path, _MARKS[".html"])
 
 
 def _json(path: Path) -> dict[str, Any]:

@@ -9,6 +9,7 @@ from PIL import Image, ImageDraw, ImageFont
 from scipy import ndimage
 
 from ..core.arrays import Array
+from ..core.grid import WorkingGrid
 from ..core.labels import COLOURS, KEYS, RESEARCH_ONLY
 from ..core.segmentation import Segmentation
 from ..core.series import Series
@@ -30,13 +31,13 @@ def outlines_picture(series: Series, result: Segmentation, key_frame: int = 0) -
     columns, rows = min(len(tiles), _COLUMNS), -(-len(tiles) // _COLUMNS)
     page = Image.new("RGB", (max(columns * width, 2 * TILE), rows * height + _FOOTER))
     draw, font = ImageDraw.Draw(page), ImageFont.load_default(13)
-    sides = [_direction_letter(way * grid.directions[2]) for way in (-1, 1)]
+    sides = sides_of(grid)
     doubtful = set(result.evidence.doubtful_frames)
 
     for number, (frame, section) in enumerate(tiles):
         left, top = number % columns * width, number // columns * height
-        grey = np.clip((frames[frame, section] - black) * (255 / ((white - black) or 1)), 0, 255)
-        page.paste(_outlined(grey, labels[frame, section], (width, height)), (left, top))
+        grey = grey_of(frames[frame, section], black, white)
+        page.paste(outlined(grey, labels[frame, section], (width, height)), (left, top))
         caption = f"frame {frame}" if series.frames > 1 else f"slice {section + 1}"
         caption += "" if series.times_s is None else f", {series.times_s[frame]:.0f} s"
         marks = [((4, 3), "la", caption + ", doubtful" * (frame in doubtful))]
@@ -81,18 +82,29 @@ def _choose_tiles(labels: Array, key_frame: int) -> list[tuple[int, int]]:
     return [(int(frame), section) for frame in frames]
 
 
-def _outlined(grey: Array, labels: Array, size: tuple[int, int]) -> Image.Image:
+def grey_of(image: Array, black: float, white: float) -> Array:
+    return np.clip((image - np.float32(black)) * (255 / ((white - black) or 1)), 0, 255)
+
+
+def outlined(image: Array, labels: Array, size: tuple[int, int]) -> Image.Image:
+    """A grey or RGB image, from 0 to 255, at a size in pixels and with the kidneys' outlines."""
+
     def resized(values: Array) -> Array:
         return np.asarray(
             Image.fromarray(values.astype(np.uint8)).resize(size, Image.Resampling.BILINEAR)
         )
 
-    picture = np.repeat(resized(grey)[..., None], 3, axis=2)
+    picture = np.array(np.broadcast_to(np.atleast_3d(resized(image)), (*size[::-1], 3)))
     for label, colour in COLOURS.items():
         if (own := labels == label).any():
             inside = resized(own * np.uint8(255)) > 127
             picture[ndimage.binary_dilation(inside) & ~ndimage.binary_erosion(inside)] = colour
     return Image.fromarray(picture)
+
+
+def sides_of(grid: WorkingGrid) -> list[str]:
+    """The letters for the left and right edges of an upright image."""
+    return [_direction_letter(way * grid.directions[2]) for way in (-1, 1)]
 
 
 def _direction_letter(direction: Array) -> str:

@@ -1,0 +1,102 @@
+"""All that a report is made from: in memory, or read from a results folder."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from ..core.arrays import Array
+from ..core.errors import KidneyUNLSError, ReadError, reading
+from ..core.segmentation import Segmentation
+from ..core.series import Series
+from ..function.curves import Curves
+from ..function.measure import Function
+from ..io import results
+from ..io.curves import read_curves
+from ..io.results import CURVES, LABELS, PICTURE
+from ..io.summary import SUMMARY, Summary, flags_of, read_summary, summarise
+from ..io.volume_files import read_volume_file
+from .picture import outlines_picture
+
+_FINGERPRINT_DIGITS = 12  # as many as a reader would compare by eye
+_VOLUMES = (LABELS, results.COMPARTMENTS, results.KEY_FRAME, results.EXCRETION)
+_FILES = (CURVES, PICTURE, *_VOLUMES, *results.MAP_FILES.values())
+
+
+@dataclass(frozen=True, eq=False)
+class Study:
+    summary: Summary
+    curves: Curves | None = None
+    outlines: bytes | None = None  # a PNG
+    volumes: dict[str, Array] = field(default_factory=dict)  # on the key frame, by file name
+    changed: Collection[str] = ()  # files that are left out
+
+    @classmethod
+    def of(cls, series: Series, result: Segmentation, function: Function) -> Study:
+        result.check_belongs_to(series)
+        return cls(
+            summarise(series, result, function),
+            function.curves,
+            outlines_picture(series, result, function.frame),
+            results.volumes_of(series, result, function) | {LABELS: result.labels[function.frame]},
+        )
+
+    @classmethod
+    def read(cls, folder: Path, *, pictures: bool = True) -> Study:
+        """Only files that were written with the summary are used."""
+        summary = read_summary(folder)
+        changed = results.changed_files(folder, summary, _FILES)
+        sound = {*_FILES} & {*summary["files"]} - {*changed}
+        if summary["images"] is None:  # format 1 lists no files, and has no key frame to draw on
+            sound = {CURVES, PICTURE}
+        elif not sound and any((folder / name).exists() for name in changed):
+            raise ReadError(folder / SUMMARY, "It was not written with the files beside it.")
+        has_curves = CURVES in sound and summary["function"]["kidneys"]
+        curves = read_curves(folder / CURVES) if has_curves else None
+        outlines, volumes = None, {}
+        for name in sound - {CURVES} if pictures else ():
+            with reading(folder / name):
+                if name != PICTURE:
+                    frames = read_volume_file(folder / name).pixels
+                    volumes[name] = frames[summary["function"]["frame"] * (name == LABELS)].copy()
+                elif not (outlines := (folder / name).read_bytes()):
+                    raise KidneyUNLSError("The file is empty.")
+        return cls(summary, curves, outlines, volumes, changed)
+
+    @property
+    def fingerprint(self) -> str:
+        images = self.summary["images"]
+        return images["fingerprint"][:_FINGERPRINT_DIGITS] if images else ""
+
+    @property
+    def state(self) -> str:
+        outlines = (
+            "Outlines corrected by the user" if self.summary["corrected"] else "Automatic outlines"
+        )
+        return f"{outlines}, {'reviewed on every frame' if self.summary['reviewed'] else 'not reviewed'}"
+
+    @property
+    def flags(self) -> list[str]:
+        return [*flags_of(self.summary), *map(results.changed_flag, self.changed)]
+
+    @property
+    def frame_step_s(self) -> float | None:
+        """The usual time between frames."""
+        times = self.summary["times_s"]
+        return float(np.median(np.diff(times))) if times and len(times) > 1 else None
+
+    def enhancement(self, name: str) -> tuple[Array, Array] | None:
+        """A region's times (or frames), and its signal in per cent above the baseline."""
+        numbers = self.summary["function"]
+        fits, baseline = numbers.get("fits", {}), numbers["baseline_frames"]
+        stored = fits.get(name) or fits.get("kidneys", {}).get(name, {}).get("measured")
+        if stored:
+            return np.array(fits["time_s"]), np.array(stored)
+        if self.curves is None or name not in self.curves.signals or isinstance(baseline, dict):
+            return None
+        signal = self.curves.signals[name]
+        before = signal[:baseline].mean()
+        return (self.curves.axis[1], 100 * (signal / before - 1)) if before > 0 else None
