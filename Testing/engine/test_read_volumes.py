@@ -135,11 +135,21 @@ def test_frames_saved_as_slices_are_recognised_and_true_slices_are_not(tmp_path)
     for series in (phantom().series, real("pisa")[0]):
         write_nifti(tmp_path / "stack.nii", series.pixels[:, 0], series.affine)
         assert_same(read_series(tmp_path / "stack.nii"), series)
+        assert "read as frames" in read_series(tmp_path / "stack.nii").account.notes[0]
         assert read_series(tmp_path / "stack.nii", third_axis="space").frames == 1
     volume = real("volunteer3d")[0]
     for slices in (slice(None), slice(8, 16)):
         write_nifti(tmp_path / "volume.nii", volume.pixels[14, slices], volume.affine)
         assert read_series(tmp_path / "volume.nii").frames == 1
+
+
+def test_slices_that_look_alike_stay_slices_unless_contrast_arrives(tmp_path):
+    volume = real("volunteer3d")[0]
+    thin = np.linspace(volume.pixels[14, 11], volume.pixels[14, 13], 20)
+    write_nifti(tmp_path / "thin.nii", thin, volume.affine)
+    found = read_series(tmp_path / "thin.nii")
+    assert (found.frames, "read as slices" in found.account.notes[0]) == (1, True)
+    assert read_series(tmp_path / "thin.nii", third_axis="time").frames == 20
 
 
 def corrupt(data):
