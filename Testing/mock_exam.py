@@ -93,19 +93,17 @@ class Exam:
                 image.add_new("PixelData", "OW", pixels.astype("<u2").tobytes())
                 for tag, (vr, value) in private.items():
                     image.add_new(tag, vr, value)
-                image.file_meta = pydicom.dataset.FileMetaDataset()
-                image.file_meta.TransferSyntaxUID = uid.ExplicitVRLittleEndian
                 made.append(image)
         return made
 
-    def write(self, images):
+    def write(self, images, syntax=uid.ExplicitVRLittleEndian):
         """Under names in no useful order, as an archive does."""
         self.folder.mkdir(parents=True, exist_ok=True)
         files = []
         for image in images:
             self._files += 1
             files.append(self.folder / f"{self._files * 7919 % 100_003:08X}")
-            save(image, files[-1])
+            save(image, files[-1], syntax)
         return files
 
 

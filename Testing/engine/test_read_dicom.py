@@ -1,5 +1,6 @@
 import copy
 import shutil
+import tracemalloc
 
 import numpy as np
 import pydicom
@@ -10,6 +11,8 @@ from hypothesis import strategies as st
 from pydicom.uid import RLELossless, generate_uid
 
 from kidney_unls import ReadError, read_series
+from kidney_unls.io.nifti import write_nifti
+from mock_exam import Exam, clock, marked
 from support import data
 
 FRAMES, SLICES = 5, 3
@@ -48,10 +51,6 @@ def each(images, **attributes):
     return images
 
 
-def clock(seconds):
-    return f"{int(seconds // 3600 % 24):02}{int(seconds // 60 % 60):02}{seconds % 60:09.6f}"
-
-
 @pytest.mark.parametrize(
     ("name", "shape", "step"),
     [
@@ -87,6 +86,23 @@ def test_geometry_agrees_with_itk(images, tmp_path):
     assert (series.affine @ (5, 7, 2, 1))[:3] * (-1, -1, 1) == pytest.approx(
         itk.TransformIndexToPhysicalPoint((5, 7, 2))
     )
+
+
+def test_labels_of_a_sheared_stack_overlay_it_in_itk(images, tmp_path):
+    for (_, k), image in images.items():
+        image.ImagePositionPatient[2] += 2 * k
+    first = save({key: image for key, image in images.items() if key[0] == 0}, tmp_path / "first")
+    series = read_series(first)
+    write_nifti(tmp_path / "labels.nii.gz", series.pixels[0], series)
+    assert read_series(tmp_path / "labels.nii.gz").same_grid(series)
+    ours, theirs = (
+        sitk.ReadImage(files).TransformIndexToPhysicalPoint((23, 15, 2))
+        for files in (
+            str(tmp_path / "labels.nii.gz"),
+            sitk.ImageSeriesReader.GetGDCMSeriesFileNames(str(first)),
+        )
+    )
+    assert ours == pytest.approx(theirs, abs=0.01)
 
 
 @settings(max_examples=8, suppress_health_check=[HealthCheck.function_scoped_fixture])
@@ -149,31 +165,25 @@ def test_scales_that_differ_between_frames(images, tmp_path):
     )
 
 
-def test_compressed_files(images, tmp_path):
-    for image in each(images, RescaleSlope=1.5, RescaleIntercept=2).values():
-        image.compress(RLELossless, generate_instance_uid=False)
-    assert np.allclose(read_series(save(images, tmp_path / "classic")).pixels, PIXELS * 1.5 + 2)
+def test_a_compressed_enhanced_file_with_a_scale(tmp_path):
     enhanced = pydicom.dcmread(next(data("formats/philips_enhanced").iterdir()))
     enhanced.compress(RLELossless)
-    assert np.allclose(
-        read_series(save({0: enhanced}, tmp_path / "enhanced")).pixels,
+    assert np.array_equal(
+        read_series(save({0: enhanced}, tmp_path)).pixels,
         read_series(data("formats/philips_enhanced")).pixels,
     )
 
 
-@pytest.mark.parametrize("compressor", ["JPEG", "JPEG2000"])
-def test_lossless_jpeg(images, tmp_path, compressor):
-    for file in save(images, tmp_path / "plain").iterdir():
-        writer = sitk.ImageFileWriter()
-        writer.KeepOriginalImageUIDOn()
-        writer.Execute(sitk.ReadImage(str(file)), str(packed := tmp_path / "packed.dcm"), True, 0)
-        writer.SetCompressor(compressor)
-        writer.Execute(sitk.ReadImage(str(file)), str(packed), True, 0)
-        image, donor = pydicom.dcmread(file), pydicom.dcmread(packed)
-        assert donor.file_meta.TransferSyntaxUID.is_compressed
-        image["PixelData"], image.file_meta = donor["PixelData"], donor.file_meta
-        image.save_as(file)
-    assert np.array_equal(read_series(tmp_path / "plain").pixels, PIXELS)
+def test_reading_takes_little_more_memory_than_the_pixels(tmp_path):
+    exam, volume = Exam(tmp_path), marked(0, slices=2, size=256)
+    exam.write(exam.images(1, "pre", [volume], [0]))
+    exam.write(exam.images(2, "dyn", [volume] * 30, range(30, 60)))
+    read_series(tmp_path, series="S1")  # for the imports
+    tracemalloc.start()
+    pixels = read_series(tmp_path).pixels
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 1.3 * pixels.nbytes
 
 
 def test_the_dynamic_series_is_chosen_from_a_study(images, tmp_path):

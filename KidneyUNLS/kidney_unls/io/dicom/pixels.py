@@ -93,11 +93,9 @@ def _decoded(file: File) -> Array:
     bare.PhotometricInterpretation = "MONOCHROME2"
     bare.SOPClassUID = uid.MultiFrameGrayscaleWordSecondaryCaptureImageStorage
     bare.SOPInstanceUID = uid.generate_uid()
-    bare.file_meta = pydicom.dataset.FileMetaDataset()
-    bare.file_meta.TransferSyntaxUID = syntax
     sitk.ProcessObject.SetGlobalWarningDisplay(False)
     with tempfile.TemporaryDirectory() as folder:
-        save(bare, path := Path(folder, "pixels.dcm"))
+        save(bare, path := Path(folder, "pixels.dcm"), syntax)
         try:
             return sitk.GetArrayFromImage(sitk.ReadImage(str(path), imageIO="GDCMImageIO"))
         except RuntimeError as error:
@@ -113,13 +111,19 @@ _PIXEL_MODULE = (
 )
 
 
-def save(dataset: pydicom.Dataset, path: Path) -> None:
-    """As a DICOM file in explicit little endian, in a way that pydicom 2 and 3 both take."""
-    dataset.preamble = bytes(128)
-    dataset.file_meta.MediaStorageSOPClassUID = dataset.SOPClassUID
-    dataset.file_meta.MediaStorageSOPInstanceUID = dataset.SOPInstanceUID
-    dataset.file_meta.FileMetaInformationGroupLength = 0  # filled in when it is written
+def save(dataset: pydicom.Dataset, path: Path, syntax: str = uid.ExplicitVRLittleEndian) -> None:
+    """Write a DICOM file, in a way that pydicom 2 and 3 both take."""
+    dataset.preamble, dataset.file_meta = bytes(128), pydicom.dataset.FileMetaDataset()
+    dataset.file_meta.update(
+        {
+            "FileMetaInformationGroupLength": 0,  # filled in as it is written
+            "MediaStorageSOPClassUID": dataset.SOPClassUID,
+            "MediaStorageSOPInstanceUID": dataset.SOPInstanceUID,
+            "TransferSyntaxUID": syntax,
+        }
+    )
     pydicom.dataset.validate_file_meta(dataset.file_meta)
     if pydicom.__version__ < "3":
-        dataset.is_little_endian, dataset.is_implicit_VR = True, False
+        dataset.is_little_endian = syntax != uid.ExplicitVRBigEndian
+        dataset.is_implicit_VR = syntax == uid.ImplicitVRLittleEndian
     dataset.save_as(path)

@@ -30,6 +30,15 @@ class Content(Enum):
 
 # What can show the contrast's passage, best first.
 SIGNAL = tuple(Content)[:5]
+# What may have a frame for each of the DCE's.
+FOLLOWS_PHASES = (
+    *SIGNAL,
+    Content.FAT,
+    Content.PHASE,
+    Content.SUBTRACTION,
+    Content.PROJECTION,
+    Content.LABELS,
+)
 _LONGEST_T1_WEIGHTED_TE_MS = 20.0
 
 # Values of Image Type, in the standard's and the vendors' words. The first match counts, so that a

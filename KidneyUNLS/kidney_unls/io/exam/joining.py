@@ -10,7 +10,7 @@ import numpy as np
 
 from ...core.arrays import Array
 from .acquisition import Acquisition, any_simultaneous, moments_of
-from .content import MAIN_PHASE, SIGNAL, Content, phase_of
+from .content import FOLLOWS_PHASES, MAIN_PHASE, Content, phase_of
 from .likeness import ratio, why_apart
 from .scan import Scan, grouped
 
@@ -26,7 +26,9 @@ def join(scans: Sequence[Scan]) -> list[Acquisition]:
     clusters: list[list[Scan]] = []
     for scan in sorted(scans, key=lambda scan: -scan.frames):
         fitting = (
-            one for one in clusters if scan.content in SIGNAL and not why_apart(one[0], scan)
+            one
+            for one in clusters
+            if scan.content in FOLLOWS_PHASES and not why_apart(one[0], scan)
         )
         if (cluster := next(fitting, None)) is None:
             clusters.append([scan])
