@@ -12,12 +12,13 @@ from functools import partial
 import pytest
 
 from kidney_unls import Settings
-from kidney_unls.io.volumes import write_nifti
+from kidney_unls.io.nifti import write_nifti
 from kidney_unls.worker import jobs
 from kidney_unls.worker.process import Decoder, encode
 from support import ROOT, data, phantom
 
 MODULE = ROOT / "KidneyUNLS"
+REQUIREMENTS = MODULE / "kidney_unls/requirements.txt"
 # What each release ships, and the slicer-core nearest to it.
 SLICER_RELEASES = {
     "5.10": "slicer-core==5.11.0.6 numpy==2.0.2 scipy==1.13.1 SimpleITK==2.5.2 pydicom==2.4.4",
@@ -34,6 +35,18 @@ def environment(folder, *requirements):
         [sys.executable, "-m", "uv", "pip", "install", "--quiet", "--python", python, *requirements]
     )
     return python
+
+
+def run_tests(python, module, *files):
+    """In another environment, with every reader and writer among them."""
+    options = ("-qq", "-p", "no:cacheprovider", "-o", f"pythonpath={module.as_posix()} Testing")
+    chosen = (
+        "Testing/engine/test_read_formats.py",
+        *files,
+        "-k",
+        "not volunteer3d and not other_tools",
+    )
+    run([python, "-m", "pytest", *options, *chosen], cwd=ROOT)
 
 
 def listed_in_cmake():
@@ -111,7 +124,7 @@ def test_the_installed_files_work_on_each_releases_libraries(tmp_path, release):
     for name in listed_in_cmake():
         (tmp_path / "module" / name).parent.mkdir(parents=True, exist_ok=True)
         shutil.copy(MODULE / name, tmp_path / "module" / name)
-    needs = ("-r", MODULE / "kidney_unls/requirements.txt", "pytest", "hypothesis")
+    needs = ("-r", REQUIREMENTS, "pytest", "hypothesis")
     python = environment(tmp_path / "venv", *SLICER_RELEASES[release].split(), *needs)
 
     with subprocess.Popen(
@@ -134,19 +147,18 @@ def test_the_installed_files_work_on_each_releases_libraries(tmp_path, release):
             0,
         )
 
-    tests = (
-        "Testing/module/test_logic.py",
-        "Testing/engine/test_read_volumes.py",
-        "-k",
-        "not volunteer3d",
-    )
-    paths = f"pythonpath={(tmp_path / 'module').as_posix()} Testing"
-    run([python, "-m", "pytest", "-qq", "-p", "no:cacheprovider", "-o", paths, *tests], cwd=ROOT)
+    run_tests(python, tmp_path / "module", "Testing/module/test_logic.py")
+
+
+def test_every_format_works_on_the_lowest_versions_that_we_ask_for(tmp_path):
+    data("formats")
+    lowest = ("--resolution", "lowest-direct", "-r", REQUIREMENTS)
+    run_tests(environment(tmp_path, *lowest, "pytest>=8.3", "hypothesis>=6.120"), MODULE)
 
 
 def test_telemetry_is_off_before_onnx_runtime_loads():
     script = (
-        "import os, sys; from kidney_unls.model import load_model; import kidney_unls.jobs;"
+        "import os, sys; from kidney_unls.network.model import load_model; import kidney_unls.worker.jobs;"
         "assert 'onnxruntime' not in sys.modules; load_model(); assert os.environ['ORT_DISABLE_TELEMETRY'] == '1'"
     )
     run([sys.executable, "-c", script], env={**os.environ, "ORT_DISABLE_TELEMETRY": ""})

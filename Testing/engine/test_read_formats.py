@@ -17,6 +17,7 @@ from pydicom import uid
 
 import kidney_unls
 from kidney_unls import KidneyUNLSError, read_series, write_labelmaps
+from kidney_unls.cli import main
 from kidney_unls.function.measurement import measurements_of
 from kidney_unls.io.dicom.derived import Origin
 from kidney_unls.io.dicom.export import write_dicom
@@ -160,6 +161,15 @@ def test_dicom_objects_join_the_study_and_refer_to_their_sources(exported):
                 assert np.array_equal(plane, function.enhancement[k])
     assert np.array_equal(labels, result.labels[function.frame])
     assert set(np.unique(labels)) == {0, 1, 2}
+
+
+def test_a_results_folder_and_its_report_read_back(exported, tmp_path):
+    series, result, function, _ = exported
+    kidney_unls.write_results(series, result, tmp_path, function=function, extras=["series"])
+    assert read_series(tmp_path / "input_series.nii.gz").fingerprint == series.fingerprint
+    assert main(["function", str(tmp_path / "curves.csv")]) == 0
+    assert main(["report", str(tmp_path)]) == 0
+    assert "Left kidney" in (tmp_path / "report.html").read_text("utf-8")
 
 
 def run_tool(name, *arguments):

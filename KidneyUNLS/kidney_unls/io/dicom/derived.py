@@ -111,7 +111,8 @@ class Origin:
 
 def item(**attributes: Any) -> Dataset:
     dataset = Dataset()
-    dataset.update(attributes)
+    for name, value in attributes.items():
+        setattr(dataset, name, value)
     return dataset
 
 

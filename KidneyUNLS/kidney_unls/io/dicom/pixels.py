@@ -113,16 +113,13 @@ _PIXEL_MODULE = (
 
 def save(dataset: pydicom.Dataset, path: Path, syntax: str = uid.ExplicitVRLittleEndian) -> None:
     """Write a DICOM file, in a way that pydicom 2 and 3 both take."""
-    dataset.preamble, dataset.file_meta = bytes(128), pydicom.dataset.FileMetaDataset()
-    dataset.file_meta.update(
-        {
-            "FileMetaInformationGroupLength": 0,  # filled in as it is written
-            "MediaStorageSOPClassUID": dataset.SOPClassUID,
-            "MediaStorageSOPInstanceUID": dataset.SOPInstanceUID,
-            "TransferSyntaxUID": syntax,
-        }
-    )
-    pydicom.dataset.validate_file_meta(dataset.file_meta)
+    meta = pydicom.dataset.FileMetaDataset()
+    meta.FileMetaInformationGroupLength = 0  # filled in as it is written
+    meta.MediaStorageSOPClassUID = dataset.SOPClassUID
+    meta.MediaStorageSOPInstanceUID = dataset.SOPInstanceUID
+    meta.TransferSyntaxUID = uid.UID(syntax)
+    pydicom.dataset.validate_file_meta(meta)
+    dataset.preamble, dataset.file_meta = bytes(128), meta
     if pydicom.__version__ < "3":
         dataset.is_little_endian = syntax != uid.ExplicitVRBigEndian
         dataset.is_implicit_VR = syntax == uid.ImplicitVRLittleEndian
