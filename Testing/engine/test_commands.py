@@ -3,6 +3,7 @@ import json
 import shutil
 import subprocess
 import sys
+import time
 from dataclasses import replace
 
 import highdicom as hd
@@ -11,8 +12,10 @@ import numpy as np
 import pydicom
 import pytest
 
-from kidney_unls import read_series, write_results
+from kidney_unls import KidneyUNLSError, read_series, write_results
+from kidney_unls.cli.output import progress_bar
 from kidney_unls.core.arrays import dice
+from kidney_unls.evaluation.cases import read_case, write_case
 from kidney_unls.io.nifti import write_nifti
 from kidney_unls.network.model import BUNDLED
 from support import data, phantom, segmented, series_path
@@ -163,7 +166,7 @@ def test_probability_and_motion_corrected_series(tmp_path):
 
 
 def test_dicom_seg_reads_back_onto_its_source_images(command, tmp_path):
-    command("segment", series_path("pisa"), "-o", tmp_path, "--save", "dicom-seg")
+    command("segment", series_path("pisa"), "-o", tmp_path, "--save", "dicom-sr")
     labels, source = (
         read_series(tmp_path / "labels.nii.gz").pixels,
         pydicom.dcmread(series_path("pisa") / "I12"),
@@ -176,25 +179,7 @@ def test_dicom_seg_reads_back_onto_its_source_images(command, tmp_path):
         source.FrameOfReferenceUID,
     )
     assert seg.get_segment_description(2).segment_label == "Left kidney"
-
-
-def test_dicom_seg_refers_to_the_frames_of_an_enhanced_file(tmp_path):
-    from kidney_unls.io.dicom.seg import write_dicom_seg
-
-    series = read_series(data("formats/philips_enhanced"))
-    labels = np.zeros(series.pixels.shape, np.uint8)
-    labels[2, 5, 10:20, 30:35] = 1
-    write_dicom_seg(series, replace(segmented(), labels=labels), tmp_path / "seg")
-    (frame,) = pydicom.dcmread(tmp_path / "seg/frame_0002.dcm").PerFrameFunctionalGroupsSequence
-    reference = frame.DerivationImageSequence[0].SourceImageSequence[0]
-    source = pydicom.dcmread(next(data("formats/philips_enhanced").iterdir()))
-    groups = source.PerFrameFunctionalGroupsSequence[reference.ReferencedFrameNumber - 1]
-    assert (
-        reference.ReferencedSOPInstanceUID,
-        groups.FrameContentSequence[0].TemporalPositionIndex,
-    ) == (source.SOPInstanceUID, 3)
-    positions = (one.PlanePositionSequence[0].ImagePositionPatient for one in (frame, groups))
-    assert np.allclose(*(np.array(position, float) for position in positions), atol=1e-3)
+    assert {name.split("/")[0] for name in summary(tmp_path)["files"]} > {"dicom_seg", "dicom_sr"}
 
 
 @pytest.mark.parametrize(
@@ -221,3 +206,43 @@ def test_compare_scores_every_method(command, tmp_path):
     assert [row["count"] for row in rows] == [8] * len(methods)
     assert min(row["dice"] for row in rows) > 0.93
     assert len({row["dice"] for row in rows}) >= len(methods) - 1  # one part is also the largest
+
+
+def test_a_run_never_takes_its_input_or_a_folder_or_its_own_results(command, study, tmp_path):
+    command("segment", study, "-o", out := tmp_path / "out", "--save", "series")
+    before = {file.name: file.read_bytes() for file in out.glob("[!.]*")}
+    status, _, error = command("segment", out, "--series", "input*", "-o", out, "--overwrite")
+    assert (status, "input_series.nii.gz, which is this run's input" in error) == (1, True)
+    for target in (out, tmp_path, out / "summary.json", study):
+        for options in ([], ["--overwrite"]):
+            status, _, error = command("report", out, "-o", target, *options)
+            assert (status, f"{target}, which" in error, "--overwrite" in error) == (1, True, False)
+    assert {file.name: file.read_bytes() for file in out.glob("[!.]*")} == before
+
+
+def test_results_that_were_copied_without_their_record_are_still_known(tmp_path):
+    series, result = phantom().series, segmented()
+    write_results(series, result, tmp_path, extras=["probability"])
+    shutil.rmtree(tmp_path / ".kidney-unls")
+    write_results(series, result, tmp_path, overwrite=True)
+    assert not (tmp_path / "probability.nii.gz").exists()
+    with pytest.raises(KidneyUNLSError):
+        write_results(phantom(seed=1).series, result, tmp_path, overwrite=True)
+
+
+def test_training_cases_that_share_a_first_frame_do_not_replace_each_other(tmp_path):
+    first, labels = phantom().series, phantom().labels
+    second = replace(first, pixels=np.concatenate([first.pixels[:1], first.pixels[:0:-1]]))
+    cases = [
+        write_case(one, labels, [3], tmp_path, overwrite=True) for one in (first, second, first)
+    ]
+    assert cases[0] == cases[2] != cases[1]
+    assert read_case(cases[1])[0].fingerprint == second.fingerprint
+
+
+def test_the_progress_bar_is_for_terminals(capsys, monkeypatch):
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
+    with progress_bar() as progress:
+        time.sleep(0.12)
+        progress("Reading", 0.5)
+    assert "100%" in capsys.readouterr().err

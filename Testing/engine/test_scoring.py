@@ -51,3 +51,5 @@ def test_what_cannot_be_compared_is_refused():
         scores(boxes() * 7, boxes())
     with pytest.raises(KidneyUNLSError, match="different grid"):
         evaluate(Series(boxes(), np.diag([-2.0, 2, 5, 1])), Series(boxes(), AFFINE))
+    with pytest.raises(KidneyUNLSError, match="nothing to score"):
+        scores(boxes() * 0, boxes() * 0)

@@ -7,8 +7,9 @@ from dataclasses import fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ..core.labels import EXTRAS, KIDNEY_CHOICES
+from ..core.labels import KIDNEY_CHOICES
 from ..core.methods import METHODS
+from ..io.layout import EXTRAS
 
 if TYPE_CHECKING:
     from ..core.segmentation import Settings

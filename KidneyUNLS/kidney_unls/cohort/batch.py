@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -16,11 +17,12 @@ from ..core.segmentation import Settings
 from ..core.series import Series
 from ..function.measure import measure_function
 from ..io.extras import check_extras, files_of, write_extras
+from ..io.layout import EXTRAS, LABELS, SUMMARY
 from ..io.provenance import is_made_with, series_behind
 from ..io.reading import read_input
-from ..io.results import LABELS, check_results_free, write_results
+from ..io.results import check_results_free, write_results
 from ..io.staging import AlreadyExistsError, staged
-from ..io.summary import SUMMARY, Summary, read_summary
+from ..io.summary import Summary, read_summary, to_json
 from ..io.volume_files import read_volume_file
 from ..network.model import load_model
 from ..pipeline import segment
@@ -108,7 +110,7 @@ def _update(
     if (series := series_behind(study, results, summary, request.reading)) is None:
         remedy = "Move its reviewed results away." if _is_users(summary) else _REMEDY
         raise KidneyUNLSError(f"Its results were made from other images or times. {remedy}")
-    if missing := [one for one in request.extras if not (results / files_of([one])[-1]).exists()]:
+    if missing := [one for one in request.extras if not (results / EXTRAS[one]).exists()]:
         _add_extras(series, results, summary, replace(request, extras=missing), progress)
 
 
@@ -138,13 +140,17 @@ def _add_extras(
         series = series.with_times(summary["times_s"])
     kidneys = summary["settings"].get("kidneys", request.settings.kidneys)
     result = segment(series, replace(request.settings, kidneys=kidneys), progress)
-    if not np.array_equal(result.labels, read_volume_file(results / LABELS).pixels):
+    function = measure_function(series, result)
+    is_same = np.array_equal(result.labels, read_volume_file(results / LABELS).pixels)
+    if {"dicom-sr", "dicom-maps"} & {*request.extras}:  # these hold the measurements too
+        is_same &= json.loads(to_json(function.numbers)).items() <= summary["function"].items()
+    if not is_same:
         raise KidneyUNLSError(
-            f"{', '.join(request.extras)} cannot be added to its results, which were corrected or "
-            f"made by another version. {_REMEDY}"
+            f"{', '.join(request.extras)} cannot be added to its results, which were corrected, or "
+            f"made by another version or with other options. {_REMEDY}"
         )
     with staged(results, files_of(request.extras), overwrite=True) as scratch:
-        write_extras(series, result, measure_function(series, result), scratch, request.extras)
+        write_extras(series, result, function, scratch, request.extras)
 
 
 def _sound_summary(results: Path) -> Summary | None:

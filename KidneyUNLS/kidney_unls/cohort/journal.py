@@ -8,8 +8,9 @@ from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
+from ..io.layout import SUMMARY
 from ..io.staging import write_text
-from ..io.summary import SUMMARY, to_json
+from ..io.summary import to_json
 
 _FILE = ".batch.json"
 

@@ -9,10 +9,11 @@ from pathlib import Path
 
 from ..core.errors import KidneyUNLSError, ReadError, reading
 from ..core.parallel import in_threads
+from ..io.layout import SUMMARY
 from ..io.provenance import series_behind
 from ..io.record import digest_of
 from ..io.sources import files_under, is_zip, natural_order
-from ..io.summary import SUMMARY, read_summary
+from ..io.summary import read_summary
 from ..io.volume_files import is_volume_file
 
 _PREFIX, _DIGITS = "study-", 10  # two of 10,000 studies share a name once in 20,000 cohorts

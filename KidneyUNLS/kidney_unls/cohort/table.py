@@ -15,11 +15,12 @@ from ..core.errors import ReadError, explain, reading
 from ..core.labels import KEYS
 from ..function.measurement import measurements_of
 from ..function.quantities import INTERVALS, QUANTITIES
+from ..io.layout import CURVES, LABELS, PICTURE, SUMMARY
 from ..io.provenance import is_of_earlier_version
-from ..io.results import CURVES, LABELS, PICTURE, changed_files, changed_flag
+from ..io.results import changed_files, changed_flag
 from ..io.sources import natural_order
 from ..io.staging import check_writable, staged
-from ..io.summary import SUMMARY, flags_of, read_summary
+from ..io.summary import flags_of, read_summary
 from ..report.html import data_url, render
 
 TABLE, OVERVIEW = "cohort.csv", "cohort.html"

@@ -9,36 +9,34 @@ import numpy as np
 
 from ..core.arrays import Array
 from ..core.errors import KidneyUNLSError
-from ..core.labels import EXTRAS
 from ..core.segmentation import Segmentation
 from ..core.series import SIMULATED_MARK, Series
 from ..function.measure import Function
 from ..motion.compensation import motion_corrected
+from .layout import DICOM_EXTRAS, EXTRAS
 from .nifti import write_nifti
-
-# As `staged` names them: a sub-folder ends in a slash.
-FILES = {key: name if "." in name else f"{name}/" for key, name in EXTRAS.items()}
 
 
 def files_of(extras: Collection[str]) -> list[str]:
-    return [name for key, name in FILES.items() if key in extras]
+    implied = {"dicom-seg"} if "dicom-sr" in extras else set()  # the report refers to it
+    return [name for key, name in EXTRAS.items() if key in {*extras, *implied}]
 
 
 def check_extras(series: Series, extras: Collection[str]) -> None:
     if unknown := set(extras) - set(EXTRAS):
         raise KidneyUNLSError(f"{min(unknown)} is not one of {', '.join(EXTRAS)}.")
-    if "dicom-seg" in extras and series.dicom_images is None:
-        raise KidneyUNLSError("A DICOM SEG refers to its source images, so it needs DICOM input.")
+    if DICOM_EXTRAS.keys() & extras and series.dicom_images is None:
+        raise KidneyUNLSError("DICOM output refers to its source images, so it needs DICOM input.")
 
 
 def write_extras(
     series: Series, result: Segmentation, function: Function, folder: Path, extras: Collection[str]
 ) -> None:
     """Write into a scratch folder."""
-    if "dicom-seg" in extras:
-        from .dicom.seg import write_dicom_seg  # highdicom takes a while to import
+    if kinds := DICOM_EXTRAS.keys() & extras:
+        from .dicom.export import write_dicom  # pydicom takes a while to import
 
-        write_dicom_seg(series, result, folder / EXTRAS["dicom-seg"])
+        write_dicom(series, result, function, folder, kinds)
     for extra, values in {
         "motion-corrected": lambda: motion_corrected(series, result),
         "probability": lambda: _probability(result),

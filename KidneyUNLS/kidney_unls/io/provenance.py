@@ -17,8 +17,8 @@ from ..core.series import Series
 from ..core.times import GIVEN_BY_USER
 from ..network.model import Model
 from .curves import read_curves
+from .layout import COMPARTMENTS, CURVES, LABELS
 from .reading import read_input
-from .results import COMPARTMENTS, CURVES, LABELS
 from .summary import FORMAT_VERSION, Summary, recorded_settings
 from .volume_files import read_volume_file
 

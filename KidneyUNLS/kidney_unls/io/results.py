@@ -14,23 +14,30 @@ from ..core.errors import reading
 from ..core.segmentation import Segmentation
 from ..core.series import Series
 from ..function.measure import Function, measure_function
-from ..function.quantities import MAPS
 from ..report.picture import outlines_picture
-from .extras import FILES as EXTRA_FILES
 from .extras import check_extras, files_of, write_extras
 from .labelmaps import write_labelmaps
+from .layout import (
+    COMPARTMENTS,
+    CURVES,
+    ENHANCEMENT,
+    EXCRETION,
+    EXTRAS,
+    KEY_FRAME,
+    LABELS,
+    MAP_FILES,
+    PICTURE,
+    REPORT,
+    SUMMARY,
+)
 from .nifti import write_nifti
 from .record import digest_of, files_named
 from .staging import check_writable, staged
-from .summary import SUMMARY, Summary, summarise, to_json
+from .summary import Summary, summarise, to_json
 
-LABELS, PICTURE, CURVES, REPORT = "labels.nii.gz", "outlines.png", "curves.csv", "report.html"
-COMPARTMENTS, ENHANCEMENT = "compartments.nii.gz", "enhancement.nii.gz"
-KEY_FRAME, EXCRETION = "key_frame.nii.gz", "excretion.nii.gz"
-MAP_FILES = {key: f"{key}.nii.gz" for key in MAPS}
 _ALWAYS = (LABELS, PICTURE, CURVES, COMPARTMENTS, ENHANCEMENT, KEY_FRAME)
 # What an earlier run may have left. It goes with that run's results, so that nothing stale stays.
-_OPTIONAL = (REPORT, EXCRETION, *MAP_FILES.values(), *EXTRA_FILES.values())
+_OPTIONAL = (REPORT, EXCRETION, *MAP_FILES.values(), *EXTRAS.values())
 
 
 def write_results(

@@ -17,9 +17,9 @@ from ..core.labels import KEYS, NAMES, RESEARCH_ONLY
 from ..core.segmentation import Segmentation, Settings
 from ..core.series import Protocol, Series
 from ..function.measure import Function
+from .layout import SUMMARY
 
 FORMAT_VERSION = 2
-SUMMARY = "summary.json"
 Summary: TypeAlias = dict[str, Any]
 KIDNEY_NAMES = {key: NAMES[label] for label, key in KEYS.items()}
 _FRAMES_LISTED = 12  # in a sentence; more would hide the other flags

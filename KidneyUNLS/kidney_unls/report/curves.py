@@ -9,7 +9,7 @@ from .chart import ARTERY_COLOUR, KIDNEY_COLOURS, Line, plot
 from .study import Study
 
 ENHANCEMENT = "Enhancement (%)"
-_WIDTH, _HEIGHT = 720, 185  # of a row of charts, at which their text prints at 7.5 pt
+ROW_SIZE = _WIDTH, _HEIGHT = 720, 185  # of a row of charts, at which their text prints at 7.5 pt
 _DASHES = dict(zip(COMPARTMENTS, ("", "5 2", "1.5 2"), strict=True))
 _GREY = "#555"
 
@@ -23,7 +23,7 @@ class Chart:
 
 def curve_charts(study: Study) -> list[Chart]:
     """The kidneys with their fits; and apart, since it would flatten them, the artery."""
-    numbers, lines, charts = study.summary["function"], [], []
+    numbers, lines = study.summary["function"], []
     fits = numbers.get("fits", {}).get("kidneys", {})
     for name in numbers["kidneys"]:
         if (curve := study.enhancement(name)) is None:
@@ -34,15 +34,12 @@ def curve_charts(study: Study) -> list[Chart]:
         lines.append(Line(curve[0], fitted or curve[1], KIDNEY_COLOURS[name], name.capitalize()))
     if not lines:
         return []
-    caption = (
-        "Parenchyma."
-        + " Dots are measured, and lines through dots are the fitted model."
-        * any(line.dots for line in lines)
-    )
-    charts = [
-        Chart(plot(lines, _axis(study), ENHANCEMENT, 2 * _WIDTH // 3, _HEIGHT), caption, True)
-    ]
-    if artery := study.enhancement("artery"):
+    caption, artery = "Parenchyma.", study.enhancement("artery")
+    if any(line.dots for line in lines):
+        caption += " Dots are measured; the line through them is the fitted model."
+    svg = plot(lines, _axis(study), ENHANCEMENT, 2 * _WIDTH // 3, _HEIGHT)
+    charts = [Chart(svg, caption, is_wide=artery is not None)]
+    if artery:
         line = Line(*artery, ARTERY_COLOUR, "Artery")
         svg = plot([line], _axis(study), ENHANCEMENT, _WIDTH // 3, _HEIGHT)
         charts.append(Chart(svg, "Arterial input function."))

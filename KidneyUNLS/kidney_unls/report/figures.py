@@ -15,7 +15,7 @@ from ..core.grid import WorkingGrid
 from ..core.labels import COLOURS
 from ..function.quantities import QUANTITIES
 from ..function.regions import ARTERY, REGION_KEYS
-from ..io.results import COMPARTMENTS, EXCRETION, KEY_FRAME, LABELS, MAP_FILES
+from ..io.layout import COMPARTMENTS, EXCRETION, KEY_FRAME, LABELS, MAP_FILES
 from .chart import round_ticks
 from .html import data_url
 from .picture import grey_of, outlined, sides_of

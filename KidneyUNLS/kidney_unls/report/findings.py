@@ -129,11 +129,9 @@ def method_of(study: Study) -> list[str]:
         for key, setting in SETTINGS.items()
         if used.get(key) is not None
     ]
-    digest = f" ({summary['model_digest'][:8]})" if summary["model_digest"] else ""
     return [
         " ".join([f"{images}.", *series_used(summary), *(f"{one}." for one in settings)]),
-        f"KidneyUNLS {summary['version']}, model {summary['model']}{digest}, "
-        f"method {summary['method']}.",
+        f"KidneyUNLS {summary['version']}, model {study.model}, method {summary['method']}.",
     ]
 
 

@@ -9,7 +9,7 @@ from ..core.segmentation import Segmentation
 from ..core.series import Series
 from ..function.curves import Curves
 from ..function.measure import Function
-from ..io.results import REPORT
+from ..io.layout import REPORT
 from ..io.summary import KIDNEY_NAMES, Summary
 from .chart import KIDNEY_COLOURS
 from .curves import curve_charts, fit_charts

@@ -14,16 +14,25 @@ from ..core.segmentation import Segmentation
 from ..core.series import Series
 from ..function.curves import Curves
 from ..function.measure import Function
-from ..io import results
 from ..io.curves import read_curves
-from ..io.results import CURVES, LABELS, PICTURE
-from ..io.summary import SUMMARY, Summary, flags_of, read_summary, summarise
+from ..io.layout import (
+    COMPARTMENTS,
+    CURVES,
+    EXCRETION,
+    KEY_FRAME,
+    LABELS,
+    MAP_FILES,
+    PICTURE,
+    SUMMARY,
+)
+from ..io.results import changed_files, changed_flag, volumes_of
+from ..io.summary import Summary, flags_of, read_summary, summarise
 from ..io.volume_files import read_volume_file
 from .picture import outlines_picture
 
 _FINGERPRINT_DIGITS = 12  # as many as a reader would compare by eye
-_VOLUMES = (LABELS, results.COMPARTMENTS, results.KEY_FRAME, results.EXCRETION)
-_FILES = (CURVES, PICTURE, *_VOLUMES, *results.MAP_FILES.values())
+_VOLUMES = (LABELS, COMPARTMENTS, KEY_FRAME, EXCRETION)
+_FILES = (CURVES, PICTURE, *_VOLUMES, *MAP_FILES.values())
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,14 +50,14 @@ class Study:
             summarise(series, result, function),
             function.curves,
             outlines_picture(series, result, function.frame),
-            results.volumes_of(series, result, function) | {LABELS: result.labels[function.frame]},
+            volumes_of(series, result, function) | {LABELS: result.labels[function.frame]},
         )
 
     @classmethod
     def read(cls, folder: Path, *, pictures: bool = True) -> Study:
         """Only files that were written with the summary are used."""
         summary = read_summary(folder)
-        changed = results.changed_files(folder, summary, _FILES)
+        changed = changed_files(folder, summary, _FILES)
         sound = {*_FILES} & {*summary["files"]} - {*changed}
         if summary["images"] is None:  # format 1 lists no files, and has no key frame to draw on
             sound = {CURVES, PICTURE}
@@ -72,6 +81,11 @@ class Study:
         return images["fingerprint"][:_FINGERPRINT_DIGITS] if images else ""
 
     @property
+    def model(self) -> str:
+        name, digest = self.summary["model"], self.summary["model_digest"]
+        return f"{name} ({digest[:_FINGERPRINT_DIGITS]})" if digest else name
+
+    @property
     def state(self) -> str:
         outlines = (
             "Outlines corrected by the user" if self.summary["corrected"] else "Automatic outlines"
@@ -80,7 +94,7 @@ class Study:
 
     @property
     def flags(self) -> list[str]:
-        return [*flags_of(self.summary), *map(results.changed_flag, self.changed)]
+        return [*flags_of(self.summary), *map(changed_flag, self.changed)]
 
     @property
     def frame_step_s(self) -> float | None:
