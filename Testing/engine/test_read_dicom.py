@@ -1,6 +1,9 @@
 import copy
 import shutil
 import tracemalloc
+from contextlib import suppress
+from pathlib import Path
+from unittest.mock import ANY
 
 import numpy as np
 import pydicom
@@ -8,9 +11,11 @@ import pytest
 import SimpleITK as sitk
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
+from pydicom.dataelem import RawDataElement
 from pydicom.uid import RLELossless, generate_uid
 
 from kidney_unls import ReadError, read_series
+from kidney_unls.io.dicom.elements import PIXEL_DATA, items_of, read_layout
 from kidney_unls.io.nifti import write_nifti
 from mock_exam import Exam, clock, marked
 from support import data
@@ -247,3 +252,48 @@ def test_missing_spacing_is_named(images, tmp_path):
 def test_a_huge_series_is_refused_from_its_headers(images, tmp_path):
     with pytest.raises(ReadError, match="limits are"):
         read_series(save(each(images, Rows=30_000, Columns=30_000), tmp_path))
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize(
+    "name",
+    [
+        *("MR_small_implicit", "MR_small_bigendian", "MR_small_RLE", "CT_small", "image_dfl"),
+        *("UN_sequence", "rtplan", "test-SR", "ExplVR_LitEndNoMeta"),
+        "SC_rgb_jpeg",  # says that it is explicit, and is implicit
+    ],
+)
+def test_attributes_are_found_where_pydicom_finds_them(name):
+    def ours(elements, order):
+        return {
+            tag: value if tag not in sequences else [ours(i, order) for i in items_of(value, order)]
+            for tag, (_, value) in elements.items()
+            if tag >> 16 != 2
+        }
+
+    def theirs(dataset):
+        found = {}
+        for tag in sorted(tag for tag in dataset.keys() if tag < PIXEL_DATA or dataset is not top):  # noqa: SIM118
+            raw = dataset.get_item(tag, keep_deferred=True)
+            if dataset[tag].VR == "SQ":
+                sequences.add(tag)
+                found[tag] = [theirs(item) for item in dataset[tag].value]
+            else:
+                found[tag] = raw.value or b"" if isinstance(raw, RawDataElement) else ANY
+        return found
+
+    path, sequences = Path(pydicom.__file__).parent / f"data/test_files/{name}.dcm", set()
+    expected = theirs(top := pydicom.dcmread(path, force=True))
+    with path.open("rb") as stream:
+        layout = read_layout(stream)
+    assert ours(layout.elements, layout.byte_order) == expected != {}
+
+
+@settings(max_examples=40)
+@given(st.integers(0, 1300), st.binary(min_size=1, max_size=8))
+def test_a_damaged_header_gives_an_image_or_a_message(tmp_path_factory, at, garbage):
+    stored = bytearray(data("formats/ge_classic/IM-0001-0001-0001.dcm").read_bytes())
+    stored[at : at + len(garbage)] = garbage
+    (file := tmp_path_factory.mktemp("damaged") / "a.dcm").write_bytes(stored)
+    with suppress(ReadError):
+        assert read_series(file).frames == 1

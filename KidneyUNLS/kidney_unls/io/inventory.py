@@ -100,7 +100,7 @@ class Inventory:
                 return _joined_on_request(among)
         elif self.named_file is not None:
             among = self._holding(self.named_file)
-        elif len({one.main.patient.id for one in among if one.main.patient}) > 1:
+        elif len({one.main.patient_id for one in among} - {""}) > 1:
             raise self._question("It holds images of more than one patient.")
         likely = contenders(among)
         if len(likely) == 1:
@@ -217,7 +217,7 @@ def _closing(archives: Sequence[Archive]) -> Iterator[None]:
 def _joined_on_request(parts: list[Acquisition]) -> Acquisition:
     parts = [one for one in parts if not any(is_arterial_slice(one, other) for other in parts)]
     joined = Acquisition(tuple(scan for one in parts for scan in one.scans))
-    if len({scan.patient.id for scan in joined.scans if scan.patient}) > 1:
+    if len({scan.patient_id for scan in joined.scans} - {""}) > 1:
         raise KidneyUNLSError("The series chosen are of different patients.")
     if any(why_elsewhere(joined.main, scan) for scan in joined.scans):
         raise KidneyUNLSError("The series chosen lie in different planes or places.")

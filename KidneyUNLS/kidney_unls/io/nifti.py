@@ -37,13 +37,13 @@ def open_nifti(file: File) -> Scan:
     """Read the header."""
     header = _header(file)
     sizes = (*map(int, header.get_data_shape()), 1, 1)
+    if min(sizes) < 1:
+        raise KidneyUNLSError(_DAMAGED)
     if sum(size > 1 for size in sizes[3:]) > 1:
         raise KidneyUNLSError("It has a fifth axis. Save one echo or contrast as a 4D file.")
     shape = (prod(sizes[3:]), *sizes[2::-1])
     check_size(shape)
-    if header["sform_code"] == 0 and header["qform_code"] == 0:
-        raise KidneyUNLSError(NO_ORIENTATION)
-    if header["sform_code"] == 0 and not (header["pixdim"][1:4] > 0).all():
+    if header["sform_code"] == 0 != header["qform_code"] and not (header["pixdim"][1:4] > 0).all():
         raise KidneyUNLSError("The voxel spacing is missing or zero.")
     length_unit, time_unit = header.get_xyzt_units()
     if time_unit in ("hz", "ppm", "rads") and shape[0] > 1:
@@ -56,6 +56,8 @@ def open_nifti(file: File) -> Scan:
     )
 
     header = type(header)(header.binaryblock)  # with nibabel's repairs, which invent a spacing
+    if header["sform_code"] == 0 and header["qform_code"] == 0:
+        raise KidneyUNLSError(NO_ORIENTATION)
     affine = header.get_best_affine()
     affine[:3] *= MILLIMETRES.get(length_unit, 1)
     fields = {name: np.nan_to_num(header[name]).tolist() for name in _PLACEMENT_FIELDS}

@@ -81,7 +81,12 @@ def _header(stream: IO[bytes]) -> dict[str, Any]:
 
     # Slicer repeats the space among the custom keys, which pynrrd would refuse.
     lines = iter(stream.readline, b"")
-    return nrrd.read_header(line for line in lines if not line.startswith(b"space:="))
+    header = nrrd.read_header(line for line in lines if not line.startswith(b"space:="))
+    per_axis = ("sizes", "kinds", "labels", "units", "space directions")
+    lengths = {len(header[key]) for key in per_axis if key in header}
+    if "sizes" not in header or lengths != {header.get("dimension")} or min(header["sizes"]) < 1:
+        raise KidneyUNLSError("Its header is damaged: it does not describe every axis.")
+    return header
 
 
 def _frames(file: File, axes: list[int], shape: tuple[int, ...]) -> Iterator[Array]:
@@ -98,7 +103,7 @@ def _geometry(header: dict[str, Any]) -> tuple[Array, list[int]]:
         raise KidneyUNLSError(NO_ORIENTATION)
     # Only ITK writes four unnamed space dimensions, and its space is LPS.
     space = header.get("space", "LPS" if header.get("space dimension") == 4 else "").upper()
-    letters = "".join(word[0] for word in space.split("-"))[:3] if "-" in space else space[:3]
+    letters = "".join(word[:1] for word in space.split("-"))[:3] if "-" in space else space[:3]
     if letters not in ("RAS", "LAS", "LPS"):
         raise KidneyUNLSError(NO_ORIENTATION)
     directions = np.nan_to_num(np.array(header["space directions"], float))[:, :3]

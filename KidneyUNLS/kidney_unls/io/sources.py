@@ -76,6 +76,12 @@ def path_of(file: File) -> Path:
     return file if isinstance(file, Path) else Path(str(file))
 
 
+def size_of(file: File) -> int:
+    if isinstance(file, Path):
+        return file.stat().st_size
+    return file.archive.opened().getinfo(file.inside).file_size
+
+
 def on_disk(file: File) -> Path:
     return file if isinstance(file, Path) else file.archive.path
 

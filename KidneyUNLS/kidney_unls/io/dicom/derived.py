@@ -9,7 +9,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from pydicom import Dataset
-from pydicom.filereader import read_partial
 from pydicom.uid import CTImageStorage, MRImageStorage, generate_uid
 from pydicom.valuerep import format_number_as_ds
 
@@ -18,7 +17,8 @@ from ...core.errors import KidneyUNLSError, reading
 from ...core.series import LPS_TO_RAS, Series
 from ..pseudonyms import pseudonym_of
 from ..sources import File, ZipMember, path_of
-from .header import Header, elements_of, seekable, tag_of
+from .elements import read_layout
+from .header import Header
 from .kinds import date_of, kind_of
 
 MAKER = "KidneyUNLS"
@@ -56,7 +56,7 @@ class Reference(NamedTuple):
 
 
 class Origin:
-    """The DICOM images of a series. Their headers are read again, as far as they are needed."""
+    """The DICOM images of a series. Their headers are read again as they are needed."""
 
     def __init__(self, series: Series) -> None:
         if not series.dicom_images:
@@ -66,7 +66,7 @@ class Origin:
         self.series, self._images = series, series.dicom_images
         self._references: dict[File, Reference] = {}
         on_grid = min(set(range(series.frames)) - set(series.resampled_frames))
-        header = _header(self._images[on_grid][0][0], "LossyImageCompression")
+        header = _header(self._images[on_grid][0][0])
         now = series.pseudonym and pseudonym_of(kind_of(header).patient)
         if series.pseudonym and now and now.is_another_patient(series.pseudonym):
             raise KidneyUNLSError(
@@ -92,7 +92,7 @@ class Origin:
         found = []
         for file, index in self._images[frame]:
             if file not in self._references:
-                header = _header(file, "SeriesInstanceUID")
+                header = _header(file)
                 names = ("SeriesInstanceUID", "SOPClassUID", "SOPInstanceUID")
                 series, sop_class, instance = (
                     header.text(name) or generate_uid() for name in names
@@ -159,11 +159,10 @@ def equipment(model_name: str) -> dict[str, str]:
     }
 
 
-def _header(file: File, last: str) -> Header:
-    last_tag = tag_of(last)
-    with reading(path_of(file)), seekable(file) as stream:
-        dataset = read_partial(stream, lambda tag, *_: int(tag) > last_tag, force=True)
-    return Header(elements_of(dataset))
+def _header(file: File) -> Header:
+    with reading(path_of(file)), file.open("rb") as stream:
+        layout = read_layout(stream)
+    return Header(layout.elements, layout.byte_order)
 
 
 def _study(header: Header) -> dict[str, str]:

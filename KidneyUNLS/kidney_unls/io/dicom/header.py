@@ -3,20 +3,16 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Hashable, Iterable, Iterator, MutableSequence
-from contextlib import contextmanager
+import struct
+from collections.abc import Hashable, Iterable
 from functools import cache, lru_cache
-from io import BytesIO
-from pathlib import Path
-from typing import Any, BinaryIO, cast
+from typing import Any
 
-import pydicom
-from pydicom.charset import convert_encodings
+from pydicom.charset import convert_encodings, decode_bytes
 from pydicom.datadict import dictionary_VR, keyword_dict
-from pydicom.dataelem import RawDataElement
-from pydicom.values import convert_value
+from pydicom.valuerep import TEXT_VR_DELIMS
 
-from ..sources import File
+from .elements import Elements, items_of
 
 # Private attributes by our name: the tag, its type, and words of its maker and of its creator.
 _GE, _SIEMENS, _PHILIPS = ("GE ", "GEMS"), ("SIEMENS",), ("PHILIPS",)
@@ -35,34 +31,31 @@ _PRIVATE = {
     "UIHBValue": (0x00651009, "FD", ("UIH", "IMAGE PRIVATE HEADER")),
     "UIHSlicesInGrid": (0x00651050, "DS", ("UIH", "IMAGE PRIVATE HEADER")),
 }
-_PLAIN_TEXT = ("CS", "DA", "DS", "DT", "IS", "TM", "UI")  # ASCII, and kept as text
-Elements = dict[int, Any]  # pydicom's raw elements by tag
+_BINARY = {"US": "H", "SS": "h", "UL": "I", "SL": "i", "FL": "f", "FD": "d"}  # as struct has them
+_FREE_TEXT = ("LO", "SH", "PN")  # in the file's character set; all other text is ASCII
+_CHARACTER_SET = "SpecificCharacterSet"
+_INHERITED = (keyword_dict["Manufacturer"], keyword_dict[_CHARACTER_SET])
 
 
 class Header:
     """A malformed value counts as absent: it matters only if something needs it."""
 
-    def __init__(self, elements: Elements) -> None:
-        self.elements = elements
+    def __init__(self, elements: Elements, byte_order: str) -> None:
+        self.elements, self.byte_order = elements, byte_order
 
     def values(self, name: str) -> tuple[Any, ...]:
         tag, vr, makers = _attribute(name)
         element = self.elements.get(tag)
-        if element is None or not element.value or (makers and not self._made_by(tag, makers)):
+        if element is None or (makers and not self._made_by(tag, makers)):
             return ()
-        if not isinstance(element, RawDataElement):  # pydicom has decoded it already
-            return tuple(element.value) if element.VM > 1 or vr == "SQ" else (element.value,)
-        vr = vr if element.VR in (None, "UN") else element.VR
-        if vr in _PLAIN_TEXT:
-            return _split(element.value)
-        encodings = () if vr[0] in "FU" or name == _CHARSET else self.values(_CHARSET)
-        return (_converted if vr == "SQ" else _cached)(
-            vr,
-            element.value,
-            element.is_implicit_VR or element.VR == "UN",
-            element.is_little_endian,
-            encodings,
-        )
+        own_vr, stored = element
+        if vr == "SQ":
+            return tuple(items_of(stored, self.byte_order))
+        if not isinstance(stored, bytes):
+            return ()
+        character_sets = self.values(_CHARACTER_SET) if vr in _FREE_TEXT else ()
+        vr = vr if own_vr in (b"", b"UN") else own_vr.decode()
+        return _decoded(vr, stored, self.byte_order, character_sets)
 
     def text(self, *names: str) -> str:
         """The first of these attributes that has a value."""
@@ -77,56 +70,47 @@ class Header:
 
     def number(self, *names: str) -> float | None:
         for name in names:
-            if numbers := _numbers(self.values(name)):
+            if (values := self.values(name)) and (numbers := _numbers(values)):
                 return numbers[0]
         return None
 
     def items(self, name: str) -> list[Header]:
         """The items of a sequence. Each also answers with this header's maker and character set."""
-        tags = (keyword_dict["Manufacturer"], keyword_dict[_CHARSET])
-        inherited = {tag: self.elements[tag] for tag in tags if tag in self.elements}
-        return [Header(inherited | elements_of(item)) for item in self.values(name)]
+        if not (items := self.values(name)):
+            return []
+        inherited = {tag: self.elements[tag] for tag in _INHERITED if tag in self.elements}
+        return [Header(inherited | item, self.byte_order) for item in items]
 
     def stored(self, tags: Iterable[int]) -> Hashable:
-        """These attributes' bytes, to tell whether another header has the same."""
-        values = (element and element.value for element in map(self.elements.get, tags))
-        return tuple(one if one is None or type(one) is bytes else str(one) for one in values)
+        """These attributes as they are stored, to tell whether another header has the same."""
+        elements = map(self.elements.get, tags)
+        return tuple([one[1] if one and type(one[1]) is bytes else None for one in elements])
 
     def _made_by(self, tag: int, makers: tuple[str, ...]) -> bool:
-        creator = self.elements.get(tag & 0xFFFF0000 | tag >> 8 & 0xFF)
-        name = creator.value if creator is not None and creator.value else ""
-        name = name.decode("latin-1") if isinstance(name, bytes) else name
+        """By the private block's creator or, as anonymisers remove that, by the scanner's maker."""
+        creator = self.elements.get(tag & 0xFFFF0000 | tag >> 8 & 0xFF, (b"", b""))[1]
+        name = creator.decode("latin-1") if isinstance(creator, bytes) else ""
         return (name or f"{self.text('Manufacturer')} ").upper().startswith(makers)
-
-
-_CHARSET = "SpecificCharacterSet"
 
 
 def tag_of(name: str) -> int:
     return _attribute(name)[0]
 
 
-def elements_of(dataset: pydicom.Dataset) -> Elements:
-    return {int(element.tag): element for element in dataset.values()}
-
-
-@contextmanager
-def seekable(file: File) -> Iterator[BinaryIO]:
-    """pydicom steps back and forth, which makes a zip unpack its member again each time."""
-    with file.open("rb") as stream:
-        yield cast(BinaryIO, stream) if isinstance(file, Path) else BytesIO(stream.read())
-
-
 @cache
 def _attribute(name: str) -> tuple[int, str, tuple[str, ...]]:
-    if name in _PRIVATE:
-        return _PRIVATE[name]
-    return keyword_dict[name], dictionary_VR(name)[:2], ()
+    return _PRIVATE.get(name) or (keyword_dict[name], dictionary_VR(name)[:2], ())
 
 
 @lru_cache(maxsize=4096)
-def _split(stored: bytes) -> tuple[str, ...]:
-    text = stored.decode("latin-1").strip("\0 ")
+def _decoded(
+    vr: str, stored: bytes, order: str, character_sets: tuple[str, ...]
+) -> tuple[Any, ...]:
+    if vr in _BINARY:
+        count = len(stored) // struct.calcsize(order + _BINARY[vr])
+        return struct.unpack_from(f"{order}{count}{_BINARY[vr]}", stored)
+    encodings = convert_encodings(list(character_sets) or None)
+    text = decode_bytes(stored, encodings, TEXT_VR_DELIMS | {ord("^")}).strip("\0 ")
     return tuple(value.strip() for value in text.split("\\")) if text else ()
 
 
@@ -134,22 +118,6 @@ def _split(stored: bytes) -> tuple[str, ...]:
 def _numbers(values: tuple[Any, ...]) -> tuple[float, ...]:
     try:
         numbers = tuple(map(float, values))
-    except (TypeError, ValueError):
+    except ValueError:
         return ()
     return numbers if all(map(math.isfinite, numbers)) else ()
-
-
-def _converted(
-    vr: str, stored: bytes, implicit: bool, little_endian: bool, character_sets: tuple[str, ...]
-) -> tuple[Any, ...]:
-    element = RawDataElement(
-        pydicom.tag.Tag(0), vr, len(stored), stored, 0, implicit, little_endian
-    )
-    try:
-        value = convert_value(vr, element, convert_encodings(list(character_sets) or None))
-    except (ValueError, LookupError, pydicom.errors.BytesLengthException):
-        return ()
-    return tuple(value) if isinstance(value, MutableSequence) else (value,) * (value != "")
-
-
-_cached: Callable[..., tuple[Any, ...]] = lru_cache(maxsize=4096)(_converted)

@@ -2,25 +2,21 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from pydicom.filereader import read_partial
-
 from ...core.errors import KidneyUNLSError
 from ...core.times import time_of_day
-from ..sources import File
-from .header import Header, elements_of, seekable, tag_of
+from ..sources import File, size_of
+from .elements import PREAMBLE_BYTES, Elements, is_dicom, read_layout
+from .header import Header
 from .kinds import KIND_TAGS, Kind, kind_of
-from .pixels import PIXEL_DATA, Storage, storage_of
+from .pixels import Storage, storage_of
 
 _IMAGE_CLASSES = tuple(
     f"1.2.840.10008.5.1.4.1.1.{end}" for end in ("2", "2.1", "2.2", "4", "4.1", "4.4")
 )
-_PREAMBLE_BYTES = 128
-_LONGEST_VALUE_BYTES = 1024  # none that we need is longer, but for an enhanced file's groups
 # Where an enhanced file keeps what a classic one has at its top level. The later ones prevail.
 _GROUPS = (
     "PhilipsFrame",
@@ -69,37 +65,31 @@ class NoImage:
 def list_images(file: File, kinds: dict[Hashable, Kind]) -> list[Image] | NoImage:
     """No images, if it is no DICOM file. `kinds` remembers those of earlier files."""
     with file.open("rb") as stream:
-        start = stream.read(_PREAMBLE_BYTES + 4)
-    if start[_PREAMBLE_BYTES:] != b"DICM" and start[:2] != b"\x08\x00":  # old files lack both
-        if file.name.lower().endswith((".dcm", ".ima")) or not any(start[:_PREAMBLE_BYTES]):
-            raise KidneyUNLSError("The file is truncated, or is not DICOM.")
-        return []
-    with seekable(file) as stream:
-        dataset = read_partial(stream, defer_size=_LONGEST_VALUE_BYTES, force=True)
-        header, meta = Header(elements_of(dataset)), Header(elements_of(dataset.file_meta))
-        if header.elements.keys() & {tag_of(_SHARED), tag_of(_PER_FRAME)}:
-            stream.seek(0)
-            whole = read_partial(stream, lambda tag, *_: tag >= PIXEL_DATA, force=True)
-            header.elements |= elements_of(whole)
-        file_bytes = stream.seek(0, os.SEEK_END)
+        start = stream.read(PREAMBLE_BYTES + 4)
+        if not is_dicom(start):
+            if file.name.lower().endswith((".dcm", ".ima")) or not any(start[:PREAMBLE_BYTES]):
+                raise KidneyUNLSError("The file is truncated, or is not DICOM.")
+            return []
+        layout = read_layout(stream, start)
+    header = Header(layout.elements, layout.byte_order)
 
     def kind(own: Header) -> Kind:
         if (key := own.stored(KIND_TAGS)) not in kinds:
             kinds[key] = kind_of(own)
         return kinds[key]
 
-    sop_class = header.text("SOPClassUID") or meta.text("MediaStorageSOPClassUID")
+    sop_class = header.text("SOPClassUID", "MediaStorageSOPClassUID")
     if (sop_class and sop_class not in _IMAGE_CLASSES) or (
         header.number("SamplesPerPixel") or 1
     ) != 1:
         return NoImage(kind(header))
-    if PIXEL_DATA not in header.elements or not all(kind(header).size):
-        return NoImage(kind(header), "The file is truncated: it has no pixels.")
-    storage = storage_of(header, meta.text("TransferSyntaxUID"), file_bytes)
+    if layout.pixels_at is None or not all(kind(header).size):
+        return NoImage(kind(header), "The file is truncated or damaged: it has no pixels.")
+    storage = storage_of(header, layout, size_of(file))
     frames = [header]
     if per_frame := header.items(_PER_FRAME):
         shared = header.elements | _flattened(header.items(_SHARED))
-        frames = [Header(shared | _flattened([groups])) for groups in per_frame]
+        frames = [Header(shared | _flattened([groups]), header.byte_order) for groups in per_frame]
     if len(frames) != storage.frames:
         return NoImage(
             kind(header), "It holds several frames but does not say where each one lies."
@@ -107,9 +97,9 @@ def list_images(file: File, kinds: dict[Hashable, Kind]) -> list[Image] | NoImag
     return [_describe(file, n, storage, kind(own), own) for n, own in enumerate(frames)]
 
 
-def _flattened(groups: list[Header]) -> dict[int, object]:
+def _flattened(groups: list[Header]) -> Elements:
     items = (item for group in groups for name in _GROUPS for item in group.items(name)[:1])
-    return {tag: one for item in items for tag, one in item.elements.items() if one.value}
+    return {tag: one for item in items for tag, one in item.elements.items() if one[1]}
 
 
 def _describe(file: File, index: int, storage: Storage, kind: Kind, header: Header) -> Image:

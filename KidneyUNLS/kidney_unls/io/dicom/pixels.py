@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import tempfile
+from io import BytesIO
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,11 +14,10 @@ from pydicom import uid
 from ...core.arrays import Array
 from ...core.errors import KidneyUNLSError
 from ..sources import File
-from .header import Header, seekable
+from .elements import UNDEFINED_LENGTH, Layout
+from .header import Header
 
-PIXEL_DATA = 0x7FE00010
 _PLAIN = ("", uid.ImplicitVRLittleEndian, uid.ExplicitVRLittleEndian)
-_UNDEFINED_LENGTH = 0xFFFFFFFF
 _DAMAGED = "The file is truncated or damaged."
 
 
@@ -32,15 +32,14 @@ class Storage(NamedTuple):
     truncated: bool
 
 
-def storage_of(header: Header, syntax: str, file_bytes: int) -> Storage:
+def storage_of(header: Header, layout: Layout, file_bytes: int) -> Storage:
     frames, rows, columns, allocated = (
         int(header.number(name) or 1)
         for name in ("NumberOfFrames", "Rows", "Columns", "BitsAllocated")
     )
     if allocated not in (8, 16, 32):
         raise KidneyUNLSError(f"Its pixels have {allocated} bits, not 8, 16 or 32.")
-    element = header.elements[PIXEL_DATA]
-    plain = syntax in _PLAIN and element.is_little_endian and element.length != _UNDEFINED_LENGTH
+    plain = layout.syntax in _PLAIN and layout.pixels_length != UNDEFINED_LENGTH
     needed = frames * rows * columns * allocated // 8
     return Storage(
         frames,
@@ -49,8 +48,8 @@ def storage_of(header: Header, syntax: str, file_bytes: int) -> Storage:
         f"<{'i' if header.number('PixelRepresentation') else 'u'}{allocated // 8}",
         min(int(header.number("BitsStored") or allocated), allocated),
         header.text("PhotometricInterpretation") == "MONOCHROME1",
-        element.value_tell if plain else None,
-        plain and min(element.length, file_bytes - element.value_tell) < needed,
+        layout.pixels_at if plain else None,
+        plain and min(layout.pixels_length, file_bytes - (layout.pixels_at or 0)) < needed,
     )
 
 
@@ -76,11 +75,11 @@ def stored_pixels(file: File, storage: Storage, index: int | None = None) -> Arr
 
 
 def _decoded(file: File) -> Array:
-    with seekable(file) as stream:
-        dataset = pydicom.dcmread(stream, force=True)
-    if not dataset.file_meta.get("TransferSyntaxUID"):
-        dataset.file_meta.TransferSyntaxUID = uid.ExplicitVRBigEndian  # or it would be plain
-    syntax = dataset.file_meta.TransferSyntaxUID
+    with file.open("rb") as stream:
+        dataset = pydicom.dcmread(BytesIO(stream.read()), force=True)
+    if "PixelData" not in dataset:  # pydicom drops what it cannot read to the end
+        raise KidneyUNLSError(_DAMAGED)
+    syntax = uid.UID(dataset.file_meta.get("TransferSyntaxUID", ""))
     if syntax in (uid.DeflatedExplicitVRLittleEndian, uid.ExplicitVRBigEndian):
         return dataset.pixel_array
 

@@ -15,10 +15,10 @@ _MOST_TR_RATIO = 2.0
 
 def why_apart(first: Scan, second: Scan) -> str | None:
     """Why two scans cannot be phases of one acquisition, whenever they were acquired."""
-    if first.study != second.study:
-        return "It belongs to another study."
     if (first.dicom_images is None) != (second.dicom_images is None):
         return "It is in another file format."
+    if (first.study, first.patient_id) != (second.study, second.patient_id):
+        return "It belongs to another study."
     if (first.content, first.derived) != (second.content, second.derived):
         return "It is another kind of image."
     ours, theirs = first.contrast, second.contrast

@@ -91,6 +91,10 @@ class Scan:
         return self.shape[1]
 
     @property
+    def patient_id(self) -> str:
+        return self.patient.id if self.patient else ""
+
+    @property
     def derived(self) -> bool:
         return self.image_type[:1] == ("DERIVED",)
 
