@@ -38,6 +38,8 @@ set(MODULE_PYTHON_SCRIPTS
   kidney_unls/cli/demo.py
   kidney_unls/cli/evaluate.py
   kidney_unls/cli/function.py
+  kidney_unls/cli/inputs.py
+  kidney_unls/cli/inspect.py
   kidney_unls/cli/options.py
   kidney_unls/cli/output.py
   kidney_unls/cli/parser.py
@@ -46,27 +48,44 @@ set(MODULE_PYTHON_SCRIPTS
   kidney_unls/cli/train.py
   kidney_unls/cohort/__init__.py
   kidney_unls/cohort/batch.py
+  kidney_unls/cohort/journal.py
+  kidney_unls/cohort/studies.py
+  kidney_unls/cohort/table.py
   kidney_unls/core/__init__.py
+  kidney_unls/core/account.py
   kidney_unls/core/arrays.py
+  kidney_unls/core/contours.py
   kidney_unls/core/errors.py
+  kidney_unls/core/flags.py
   kidney_unls/core/grid.py
+  kidney_unls/core/kidney_grid.py
   kidney_unls/core/labels.py
+  kidney_unls/core/masks.py
+  kidney_unls/core/methods.py
   kidney_unls/core/parallel.py
+  kidney_unls/core/patient.py
   kidney_unls/core/progress.py
+  kidney_unls/core/prompts.py
   kidney_unls/core/segmentation.py
   kidney_unls/core/series.py
+  kidney_unls/core/times.py
   kidney_unls/detection/__init__.py
   kidney_unls/detection/assignment.py
   kidney_unls/detection/candidates.py
   kidney_unls/detection/cross_check.py
   kidney_unls/detection/division.py
-  kidney_unls/detection/doubts.py
+  kidney_unls/detection/features.py
+  kidney_unls/detection/maps.py
   kidney_unls/detection/patient_size.py
+  kidney_unls/detection/selection.py
   kidney_unls/detection/subtraction.py
+  kidney_unls/detection/tracks.py
   kidney_unls/editing/__init__.py
   kidney_unls/editing/contour.py
   kidney_unls/editing/correction.py
   kidney_unls/editing/missed_kidney.py
+  kidney_unls/editing/reshaping.py
+  kidney_unls/editing/revision.py
   kidney_unls/evaluation/__init__.py
   kidney_unls/evaluation/baselines.py
   kidney_unls/evaluation/cases.py
@@ -79,24 +98,59 @@ set(MODULE_PYTHON_SCRIPTS
   kidney_unls/function/curves.py
   kidney_unls/function/kinetics.py
   kidney_unls/function/measure.py
+  kidney_unls/function/measurement.py
+  kidney_unls/function/quantities.py
   kidney_unls/function/regions.py
   kidney_unls/function/renogram.py
   kidney_unls/function/split.py
   kidney_unls/function/wording.py
   kidney_unls/io/__init__.py
+  kidney_unls/io/curves.py
   kidney_unls/io/dicom/__init__.py
-  kidney_unls/io/dicom/assembly.py
+  kidney_unls/io/dicom/codes.py
+  kidney_unls/io/dicom/derived.py
+  kidney_unls/io/dicom/elements.py
+  kidney_unls/io/dicom/export.py
+  kidney_unls/io/dicom/header.py
   kidney_unls/io/dicom/images.py
+  kidney_unls/io/dicom/kinds.py
+  kidney_unls/io/dicom/maps.py
   kidney_unls/io/dicom/order.py
+  kidney_unls/io/dicom/pixels.py
+  kidney_unls/io/dicom/report.py
+  kidney_unls/io/dicom/scans.py
   kidney_unls/io/dicom/seg.py
   kidney_unls/io/evidence.py
+  kidney_unls/io/exam/__init__.py
+  kidney_unls/io/exam/accounting.py
+  kidney_unls/io/exam/acquisition.py
+  kidney_unls/io/exam/assembly.py
+  kidney_unls/io/exam/choosing.py
+  kidney_unls/io/exam/content.py
+  kidney_unls/io/exam/joining.py
+  kidney_unls/io/exam/likeness.py
+  kidney_unls/io/exam/scan.py
+  kidney_unls/io/exam/selection.py
+  kidney_unls/io/exam/signal_scale.py
+  kidney_unls/io/extras.py
   kidney_unls/io/frame_labels.py
+  kidney_unls/io/inventory.py
   kidney_unls/io/labelmaps.py
+  kidney_unls/io/layout.py
+  kidney_unls/io/nifti.py
+  kidney_unls/io/nrrd.py
+  kidney_unls/io/placement.py
+  kidney_unls/io/provenance.py
+  kidney_unls/io/pseudonyms.py
   kidney_unls/io/reading.py
+  kidney_unls/io/record.py
   kidney_unls/io/results.py
+  kidney_unls/io/sidecar.py
+  kidney_unls/io/sources.py
   kidney_unls/io/stack.py
   kidney_unls/io/staging.py
   kidney_unls/io/summary.py
+  kidney_unls/io/unrecorded.py
   kidney_unls/io/volume_files.py
   kidney_unls/io/volumes.py
   kidney_unls/level_set.py
@@ -107,15 +161,24 @@ set(MODULE_PYTHON_SCRIPTS
   kidney_unls/network/inference.py
   kidney_unls/network/model.py
   kidney_unls/network/preprocessing.py
+  kidney_unls/network/prompted.py
+  kidney_unls/network/runtime.py
+  kidney_unls/outlining.py
   kidney_unls/pipeline.py
   kidney_unls/prior/__init__.py
+  kidney_unls/prior/detail.py
   kidney_unls/prior/patient.py
   kidney_unls/prior/per_frame.py
   kidney_unls/prior/population.py
   kidney_unls/report/__init__.py
+  kidney_unls/report/chart.py
+  kidney_unls/report/curves.py
+  kidney_unls/report/figures.py
+  kidney_unls/report/findings.py
   kidney_unls/report/html.py
   kidney_unls/report/picture.py
   kidney_unls/report/report.py
+  kidney_unls/report/study.py
   kidney_unls/training/__init__.py
   kidney_unls/training/__main__.py
   kidney_unls/training/anatomy.py
@@ -132,6 +195,7 @@ set(MODULE_PYTHON_SCRIPTS
   kidney_unls/training/site.py
   kidney_unls/training/slices.py
   kidney_unls/training/volume.py
+  kidney_unls/watching.py
   kidney_unls/worker/__init__.py
   kidney_unls/worker/__main__.py
   kidney_unls/worker/jobs.py
@@ -146,6 +210,14 @@ set(MODULE_PYTHON_RESOURCES
   kidney_unls/bundled_model/network.onnx
   kidney_unls/bundled_model/network.weights.h5
   kidney_unls/bundled_model/prior.npz
+  kidney_unls/bundled_model/prompted.onnx
+  kidney_unls/report/templates/chart.svg
+  kidney_unls/report/templates/cohort.html
+  kidney_unls/report/templates/follow_up.html
+  kidney_unls/report/templates/page.css
+  kidney_unls/report/templates/page.html
+  kidney_unls/report/templates/parts.html
+  kidney_unls/report/templates/report.html
   kidney_unls/requirements.txt
   )
 

@@ -1,6 +1,8 @@
 import os
+import tempfile
 
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+os.environ.setdefault("KIDNEY_UNLS_KEY_FILE", f"{tempfile.gettempdir()}/kidney-unls-tests.key")
 
 import pytest
 from hypothesis import settings

@@ -19,7 +19,7 @@ from skimage.segmentation import chan_vese
 
 import kidney_unls
 from kidney_unls.core.parallel import in_threads
-from kidney_unls.io.volumes import write_nifti
+from kidney_unls.io.nifti import write_nifti
 from kidney_unls.level_set import LevelSet
 from kidney_unls.motion import tracking
 from kidney_unls.network.inference import working_frames

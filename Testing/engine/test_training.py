@@ -11,7 +11,7 @@ import pytest
 from benchmarks.simulated import simulate, simulate_volume
 from kidney_unls import Settings, segment
 from kidney_unls.evaluation.cases import write_case
-from kidney_unls.io.volumes import write_nifti
+from kidney_unls.io.nifti import write_nifti
 from kidney_unls.network.model import BUNDLED, load_model
 from kidney_unls.training import __main__ as bundled_training
 from kidney_unls.training import site

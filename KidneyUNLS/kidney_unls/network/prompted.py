@@ -16,7 +16,7 @@ from .model import Model
 PATCH = 96  # pixels along each side
 # The inputs after the image. Any of them may be empty.
 CONTOUR, GUIDE, INCLUDE, EXCLUDE = range(1, 5)
-PROMPTED, KIDNEY = range(2)  # the outputs: the object pointed at; any kidney
+PROMPTED, KIDNEY = range(2)  # the outputs: the object pointed at; within it, that it is a kidney
 # The patch's side over the prompt's longer side. A loose contour brings its own margin.
 CONTOUR_MARGIN, GUIDE_MARGIN = 1.25, 1.6
 _CLICK_PIXELS = 2.5  # a click's Gaussian radius

@@ -24,7 +24,7 @@ from ..evaluation.comparison import compare_methods
 from ..io.staging import check_free, staged
 from ..network import model
 from ..prior.population import ShapePrior
-from ..report.html import Line, plot
+from ..report.chart import Line, plot
 from .export import write_model
 from .fit import History, Plan, cut_on_plateau, fit, rise_and_fall
 from .networks import ARCHITECTURES, PAPER_WIDTH
