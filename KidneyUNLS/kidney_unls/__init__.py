@@ -17,10 +17,13 @@ if TYPE_CHECKING:
     from .core.segmentation import Segmentation as Segmentation
     from .core.segmentation import Settings as Settings
     from .core.series import Series as Series
+    from .editing.contour import offer_contour as offer_contour
     from .editing.correction import correct as correct
     from .editing.correction import correct_outline as correct_outline
     from .editing.correction import relabel as relabel
     from .editing.correction import remove_kidney as remove_kidney
+    from .editing.prompting import refine as refine
+    from .editing.prompting import segment_contour as segment_contour
     from .evaluation.phantom import simulate_series as simulate_series
     from .evaluation.scoring import evaluate as evaluate
     from .function.analysis import Acquisition as Acquisition
@@ -32,6 +35,7 @@ if TYPE_CHECKING:
     from .io.results import write_results as write_results
     from .pipeline import segment as segment
     from .watching import evolve as evolve
+    from .watching import watch as watch
 
 _MODULES = {
     "core.errors": ("KidneyUNLSError", "ReadError"),
@@ -40,6 +44,8 @@ _MODULES = {
     "core.series": ("Series",),
     "core.contours": ("inside_contour",),
     "editing.correction": ("correct", "correct_outline", "relabel", "remove_kidney"),
+    "editing.contour": ("offer_contour",),
+    "editing.prompting": ("refine", "segment_contour"),
     "evaluation.phantom": ("simulate_series",),
     "evaluation.scoring": ("evaluate",),
     "function.analysis": ("Acquisition", "analyse_curves"),
@@ -48,7 +54,7 @@ _MODULES = {
     "io.labelmaps": ("write_labelmaps",),
     "io.reading": ("read_series",),
     "io.results": ("write_results",),
-    "watching": ("evolve",),
+    "watching": ("evolve", "watch"),
     "pipeline": ("segment",),
 }
 __all__ = [name for names in _MODULES.values() for name in names]

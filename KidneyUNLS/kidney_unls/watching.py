@@ -6,7 +6,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from .core.arrays import Array, Box, Mask, bounding_box
+from .core.arrays import Array, Box, Mask
+from .core.masks import cropped
 from .core.prompts import Contour
 from .core.segmentation import Evidence, Segmentation
 from .level_set import LevelSet
@@ -34,15 +35,15 @@ def watch(
     start = kidney.contour or (None if points is None else Contour(points, frame or 0))
     first = start.frame if start else frame or 0
     if start and kidney.detail:
-        shown = None
+        shown = np.empty(0, bool)
         for phi in own_level_set(kidney, kidney.detail, evidence, start).iterates():
             box, (field,) = kidney.detail.grid.to_input(phi[None], kidney.motion[[first]])
             if not np.array_equal(inside := field > 0, shown):
                 mask = np.zeros(evidence.shape[1:], bool)
                 evidence.grid.upright(mask)[box] = shown = inside
-                yield first, *_cropped(mask)
+                yield first, *cropped(mask)
     for number in np.roll(np.arange(len(result.labels)), -first).tolist():
-        yield number, *_cropped(result.labels[number] == label)
+        yield number, *cropped(result.labels[number] == label)
 
 
 def evolve(evidence: Evidence, frame: int, start: Mask) -> Iterator[Mask]:
@@ -73,8 +74,3 @@ def evolve(evidence: Evidence, frame: int, start: Mask) -> Iterator[Mask]:
         grid.upright(mask)[target] = phi > 0
         yield mask
     yield settle(evidence).labels[frame] > 0
-
-
-def _cropped(mask: Mask) -> tuple[Box, Mask]:
-    box = bounding_box(mask) if mask.any() else (slice(0, 1),) * 3
-    return box, mask[box].copy()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -23,6 +24,21 @@ class Section:
     def of(cls, points: Array, grid: WorkingGrid) -> Section:
         corners = grid.upright_index(_checked(points))
         return cls(_axis(corners, tuple(grid.upright_shape)), corners)
+
+    def number(self, shape: Sequence[int] | Array) -> int:
+        """Its slice's index in a volume of that shape."""
+        return int(np.clip(np.rint(self.corners[:, self.axis].mean()), 0, shape[self.axis] - 1))
+
+    def moved(self, shift: Array) -> Section:
+        return Section(self.axis, self.corners + shift)
+
+    def on_its_slice(self, shape: tuple[int, ...]) -> Mask:
+        """Its inside, in a volume of that shape."""
+        inside = np.zeros(shape, bool)
+        np.moveaxis(inside, self.axis, 0)[self.number(shape)] = _inside(
+            self.corners, self.axis, shape
+        ).squeeze(self.axis)
+        return inside
 
     def on(self, own: KidneyGrid, motion: Array) -> Mask:
         """Its inside on a kidney's grid, one voxel thick. `motion` is that of its frame."""
@@ -49,7 +65,7 @@ def contour_section(points: Array, affine: Array, shape: tuple[int, ...]) -> tup
     shape = shape[-3:]
     index = (np.linalg.solve(affine[:3, :3], (_checked(points) - affine[:3, 3]).T).T)[:, ::-1]
     axis = _axis(index, shape)
-    number = int(np.clip(np.rint(index[:, axis].mean()), 0, shape[axis] - 1))
+    number = Section(axis, index).number(shape)
     box = tuple(slice(number, number + 1) if n == axis else slice(None) for n in range(3))
     return _inside(index, axis, shape), box
 

@@ -72,6 +72,10 @@ class WorkingGrid:
         return affine
 
     @property
+    def whole(self) -> Box:
+        return tuple(slice(0, size) for size in self.shape)
+
+    @property
     def step(self) -> Array:
         """Its voxels' sizes, in the input's voxels."""
         return np.asarray(self.upright_shape / self.shape)
@@ -140,7 +144,7 @@ class WorkingGrid:
     def to_input(self, field: Array) -> Array:
         """A field over the whole working grid, as a frame (k, j, i)."""
         frame = np.empty(self.input_shape, np.float32)
-        _, (self.upright(frame)[:],) = self.enlarge([field], tuple(slice(0, n) for n in self.shape))
+        _, (self.upright(frame)[:],) = self.enlarge([field], self.whole)
         return frame
 
 

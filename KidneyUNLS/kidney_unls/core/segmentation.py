@@ -113,7 +113,11 @@ class Kidney:
     @property
     def contour(self) -> Contour | None:
         """The last that the user drew around it."""
-        return next((one for one in self.prompts[::-1] if isinstance(one, Contour)), None)
+        return self.contours[-1] if self.contours else None
+
+    @property
+    def contours(self) -> list[Contour]:
+        return [one for one in self.prompts if isinstance(one, Contour)]
 
     @property
     def clicks(self) -> list[Click]:

@@ -1,0 +1,271 @@
+"""A loose contour says "this kidney", and a click says what is or is not part of it.
+
+Each function returns a new Segmentation and leaves the old one as it was, which is the undo.
+"""
+
+from __future__ import annotations
+
+from dataclasses import fields, replace
+
+import numpy as np
+
+from ..core.arrays import Array, Box, Mask
+from ..core.contours import Section
+from ..core.errors import KidneyUNLSError
+from ..core.flags import Flag, Scope
+from ..core.grid import WorkingGrid
+from ..core.labels import LEFT, RIGHT, TRANSPLANT
+from ..core.masks import cropped
+from ..core.progress import Progress, silent
+from ..core.prompts import Click, Contour
+from ..core.segmentation import Evidence, Kidney, Segmentation, Settings, check_label
+from ..core.series import Series
+from ..level_set import LevelSetParameters
+from ..network.model import Model, load_model
+from ..outlining import resettle
+from .contour import clicked_voxel, slices_of
+from .held_still import HeldStill
+from .reshaping import followed, prior_of, reshaped
+from .revision import check_frame, revised, side_in_body
+from .slices import Hints
+
+_SAME_KIDNEY = 0.5  # two outlines that share this much of the smaller are of one kidney
+_REMNANT = 1 / 3  # a kidney of which another takes all but this much is gone
+_ROUGH_HASTE = 2  # an outline that serves only for tracking skips every other slice
+
+
+def segment_contour(
+    series: Series,
+    points: Array,
+    frame: int = 0,
+    label: int | None = 1,
+    result: Segmentation | None = None,
+    *,
+    settings: Settings | None = None,
+    progress: Progress = silent,
+) -> Segmentation:
+    """Outline the kidney within a loose contour, through the slices and on every frame.
+
+    Args:
+        series: The images, one slice or a volume over time.
+        points: The contour's corners (n, 3) in RAS millimetres, on one slice of any plane.
+        frame: The number of the frame that it was drawn on, from 0.
+        label: 1 right kidney, 2 left, 3 transplant; None to tell from where it lies.
+        result: A segmentation in which to put it, in place of the kidney that has this label.
+            Without one, the outcome holds this kidney alone.
+        settings: The model and the level set's parameters; by default those of `result`.
+        progress: Called with the step's name and the share of the work done, from 0 to 1.
+
+    Example:
+        >>> result = segment_contour(series, points, frame=12, label=3)
+    """
+    check_frame(series, frame)
+    if label is not None:
+        check_label(label)
+    model = load_model((settings or (result.evidence.settings if result else Settings())).model)
+    result = result or _nothing_found(series, settings or Settings(), model)
+    result.check_belongs_to(series)
+    evidence, grid = result.evidence, result.evidence.grid
+    contour = Contour(np.array(points, float), frame)
+
+    progress("Outlining the kidney", 0)
+    section = Section.of(contour.points, grid)
+    slices = slices_of(model, series, grid, frame, section.axis, Hints([section]))
+    number = section.number(grid.upright_shape)
+    drawn = _enclosed(section, grid)
+    rough = slices.walk(number, slices.around_contour(number)[0], _ROUGH_HASTE)
+    inside = rough > 0.5 if (rough > 0.5).any() else drawn
+
+    progress("Tracking breathing", 0.3)
+    beneath = _beneath(result, frame, inside)
+    kidney = _kidney_at(series, evidence, frame, inside, beneath, label)
+    earlier = [one for one in kidney.prompts if not _superseded(one, section, kidney, grid, frame)]
+    kidney = _prompted(kidney, (*earlier, contour), settings)
+
+    progress("Outlining the kidney", 0.6)
+    still = HeldStill(model, series, grid, kidney, frame, inside)
+    probability, is_kidney = still.outlined(contour, still.from_input(inside))
+    for click in kidney.clicks:
+        if (probability > 0.5).any() and not still.obeys(probability, click):
+            probability, _ = still.mended(probability, click)
+    prior = still.to_input(probability)
+    if not (prior > 0.5).any():
+        prior, is_kidney = drawn.astype(np.float32), 0
+    if is_kidney < 0.5:
+        kidney = replace(kidney, flags=(*kidney.flags, Flag.NOT_A_KIDNEY))
+    kidney = reshaped(kidney, series, grid, frame, prior)
+
+    progress("Level set", 0.9)
+    others = [one for one in evidence.kidneys if one.label != kidney.label]
+    if beneath in others:
+        others.remove(beneath)
+        others += _remnant(beneath, series, grid, frame, prior)
+    return resettle(result, revised(evidence, [*others, kidney]))
+
+
+def refine(
+    series: Series,
+    result: Segmentation,
+    point: Array,
+    frame: int,
+    label: int,
+    include: bool = True,
+    *,
+    settings: Settings | None = None,
+    progress: Progress = silent,
+) -> Segmentation:
+    """Add the region at a point to a kidney, or take it out, in 3D and on every frame.
+
+    Args:
+        series: The images that `result` was made from.
+        result: The segmentation to mend. It is left as it is.
+        point: The click (3,), in RAS millimetres.
+        frame: The number of the frame that it was made on, from 0.
+        label: 1 right kidney, 2 left, 3 transplant.
+        include: Whether the place is part of that kidney.
+        settings: The model and the level set's parameters; by default those of `result`.
+        progress: Called with the step's name and the share of the work done, from 0 to 1.
+
+    Example:
+        >>> result = refine(series, result, (62.0, -40.5, 18.0), frame=12, label=1, include=False)
+    """
+    result.check_belongs_to(series)
+    check_frame(series, frame)
+    evidence, grid = result.evidence, result.evidence.grid
+    old, voxel = evidence.kidney(label), clicked_voxel(point, grid)
+    click = Click(np.array(point, float), frame, bool(include))
+
+    progress("Mending the outline", 0)
+    before = prior_of(old, grid, frame)
+    if not (inside := before > 0.5).any():
+        raise KidneyUNLSError("This kidney has no outline on this frame. Draw a contour around it.")
+    kidney = old
+    if not evidence.tracks(old):
+        tracked = followed(series, grid, frame, inside, label)
+        kidney = replace(tracked, side=old.side, flags=old.flags, edits=old.edits)
+    kidney = _prompted(kidney, (*kidney.prompts, click), settings)
+    inside[voxel] |= click.include
+    model = load_model((settings or evidence.settings).model)
+    still = HeldStill(model, series, grid, kidney, frame, inside)
+    probability, region = still.mended(still.from_input(before), click)
+    prior = still.to_input(probability)
+    if not (prior > 0.5).any():
+        raise KidneyUNLSError("That click leaves nothing of the kidney. Remove it instead.")
+    kidney = reshaped(kidney, series, grid, frame, prior, still.to_input(region) > 0.5)
+
+    progress("Level set", 0.9)
+    others = [one for one in evidence.kidneys if one is not old]
+    return resettle(result, revised(evidence, [*others, kidney]))
+
+
+def preview_contour(
+    series: Series, points: Array, frame: int = 0, *, settings: Settings | None = None
+) -> tuple[Box, Mask]:
+    """A first answer to a contour, on its own slice and frame: a box (k, j, i) and the mask in it."""
+    check_frame(series, frame)
+    grid = WorkingGrid(series.affine, series.pixels.shape[1:])
+    section, model = Section.of(points, grid), load_model((settings or Settings()).model)
+    _enclosed(section, grid)
+    slices = slices_of(model, series, grid, frame, section.axis, Hints([section]))
+    number, mask = section.number(grid.upright_shape), np.zeros(grid.input_shape, bool)
+    slices.view(grid.upright(mask))[number] = slices.around_contour(number)[0] > 0.5
+    return cropped(mask)
+
+
+def _nothing_found(series: Series, settings: Settings, model: Model) -> Segmentation:
+    series.check_scale()
+    evidence = Evidence(
+        affine=series.affine,
+        shape=series.pixels.shape,
+        scale=1.0,
+        settings=settings,
+        model_name=model.name,
+        kidneys=(),
+        images=series.fingerprint,
+        model_digest=model.digest,
+    )
+    return Segmentation(np.zeros(evidence.shape, np.uint8), evidence)
+
+
+def _enclosed(section: Section, grid: WorkingGrid) -> Mask:
+    """The upright voxels inside the contour, on its slice."""
+    if not (inside := section.on_its_slice(tuple(grid.upright_shape))).any():
+        raise KidneyUNLSError("The contour encloses no pixel of the series.")
+    return inside
+
+
+def _beneath(result: Segmentation, frame: int, inside: Mask) -> Kidney | None:
+    """The kidney that is there already, whole or in part."""
+    labels = result.evidence.grid.upright(result.labels[frame])
+    for kidney in result.evidence.kidneys:
+        own = labels == kidney.label
+        if np.count_nonzero(own & inside) > _SAME_KIDNEY * min(own.sum(), inside.sum()):
+            return kidney
+    return None
+
+
+def _kidney_at(
+    series: Series,
+    evidence: Evidence,
+    frame: int,
+    inside: Mask,
+    beneath: Kidney | None,
+    label: int | None,
+) -> Kidney:
+    """The kidney to outline anew: labelled, tracked, and with the user's earlier work on it."""
+    grid = evidence.grid
+    if beneath and label in (None, beneath.label):
+        answered = Scope.OUTLINE
+        path = beneath if evidence.tracks(beneath) else followed(series, grid, frame, inside, 0)
+        lost: dict[int, Flag] = {
+            n: flag for n, flag in path.frame_flags.items() if flag == Flag.NOT_TRACKED
+        }
+        return replace(
+            beneath, motion=path.motion, flags=beneath.flags_without(answered), frame_flags=lost
+        )
+    side = side_in_body(series, grid, frame, inside)
+    flags: tuple[Flag, ...] = ()
+    if label is None:
+        label = TRANSPLANT if evidence.settings.kidneys == "transplant" else side
+    if label is None:
+        taken = [kidney.label for kidney in evidence.kidneys]
+        label, flags = LEFT if RIGHT in taken else RIGHT, (Flag.SIDE_UNKNOWN,)
+    return replace(followed(series, grid, frame, inside, label), side=side, flags=flags)
+
+
+def _superseded(
+    prompt: Contour | Click, new: Section, kidney: Kidney, grid: WorkingGrid, frame: int
+) -> bool:
+    """A contour takes the place of one on the same slice; others add up."""
+    if isinstance(prompt, Click):
+        return False
+    old = Section.of(prompt.points, grid)
+    shift = (kidney.motion[frame] - kidney.motion[prompt.frame]) * grid.step
+    return (
+        old.axis == new.axis
+        and abs((old.corners + shift)[:, old.axis].mean() - new.corners[:, new.axis].mean()) < 1
+    )
+
+
+def _prompted(
+    kidney: Kidney, prompts: tuple[Contour | Click, ...], settings: Settings | None
+) -> Kidney:
+    """The last prompt is the user's newest word on its frame, so an exact outline there gives way."""
+    parameters = kidney.parameters
+    if settings is not None:
+        parameters = LevelSetParameters(
+            **{one.name: getattr(settings, one.name) for one in fields(LevelSetParameters)}
+        )
+    edits = {frame: edit for frame, edit in kidney.edits.items() if frame != prompts[-1].frame}
+    return replace(kidney, prompts=prompts, parameters=parameters, edits=edits)
+
+
+def _remnant(
+    kidney: Kidney, series: Series, grid: WorkingGrid, frame: int, taken: Array
+) -> list[Kidney]:
+    """What is left of a kidney that a contour with another label was drawn on, as in a horseshoe."""
+    before = prior_of(kidney, grid, frame)
+    after = np.minimum(before, 1 - taken)
+    if np.count_nonzero(after > 0.5) <= _REMNANT * np.count_nonzero(before > 0.5):
+        return []
+    return [reshaped(kidney, series, grid, frame, after, taken > 0.5)]
