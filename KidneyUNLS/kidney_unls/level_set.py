@@ -92,6 +92,7 @@ class LevelSet:
         parameters: LevelSetParameters,
         start: Array | None = None,
         edges: Array | None = None,
+        tolerance: float = _TOLERANCE,
     ) -> None:
         """`start` is the mask inside the start contour; by default, where the force is positive.
 
@@ -99,6 +100,7 @@ class LevelSet:
         """
         self._spacing = [float(size) for size in spacing]
         self.force, self._parameters = force, parameters
+        self._tolerance = tolerance
         self._edges = None if edges is None else np.maximum(edges, _LEAST_WEIGHT)
         self._push = parameters.lambda2 * force.astype(np.float32)
         self._height = _BAND_SHARE * parameters.epsilon
@@ -138,7 +140,9 @@ class LevelSet:
 
     def continued_under(self, forces: Array) -> LevelSet:
         """A level set for each of `forces`, all of which start where this one stands."""
-        solver = LevelSet(forces, self._spacing, self._parameters, edges=self._edges)
+        solver = LevelSet(
+            forces, self._spacing, self._parameters, None, self._edges, self._tolerance
+        )
         solver.phi += self.phi - self._push / self._stiffness
         solver.phi.clip(-self._height, self._height, out=solver.phi)
         solver._normal[:] = self._normal[:, None]
@@ -148,7 +152,7 @@ class LevelSet:
         """What drive is left can move neither the contour, nor a flat region across zero."""
         height = np.abs(self.phi)
         steepness = np.abs(_gradient(self.phi, self._spacing)).sum(axis=0) * min(self._spacing)
-        allowed = _TOLERANCE * (0.03 + height + 2 * steepness) * self._stiffness
+        allowed = self._tolerance * (0.03 + height + 2 * steepness) * self._stiffness
         return not ((np.abs(self._drive) > allowed) & (height < self._height)).any()
 
     def iterates(self) -> Iterator[Array]:

@@ -21,6 +21,7 @@ from .level_set import LevelSet, keeping_volume
 Outline = tuple[int, Box, Mask]  # a frame's number, and the mask within a box of the upright input
 
 _CHUNK_VOXELS = 100_000  # frames are solved side by side, as many as stay in the cache
+_FINE_TOLERANCE = 0.1  # of a voxel of the kidney's own grid, which is about a millimetre
 _SOLVER_MARGIN_MM = 7.5  # room for the front outside where the force is positive
 
 
@@ -69,8 +70,8 @@ def own_level_set(
     if start is not None:
         section = Section.of(start.points, evidence.grid)
         inside = section.on(own, kidney.motion[start.frame])
-    parameters = kidney.parameters or evidence.settings
-    return LevelSet(force, own.solver_spacing, parameters, inside, detail.edges / np.float32(255))
+    parameters, edges = kidney.parameters or evidence.settings, detail.edges / np.float32(255)
+    return LevelSet(force, own.solver_spacing, parameters, inside, edges, _FINE_TOLERANCE)
 
 
 def through_the_frames(settled: LevelSet, kidney: Kidney, detail: Detail) -> Iterator[Outline]:

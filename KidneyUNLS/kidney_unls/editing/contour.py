@@ -10,9 +10,9 @@ from ..core.errors import KidneyUNLSError
 from ..core.grid import WorkingGrid
 from ..core.segmentation import Segmentation, Settings
 from ..core.series import Series
-from ..network.model import Model, load_model
+from ..network.model import load_model
 from .revision import check_frame
-from .slices import Hints, Slices
+from .slices import Hints, slices_of
 
 _CORNERS = 8
 _LOOSENESS = 1.22  # so that straight lines between the corners still clear the outline
@@ -89,15 +89,6 @@ def kidney_contour(
     sections = np.moveaxis(grid.upright(result.labels[frame]) == label, axis, 0)
     number = int(sections.sum(axis=(1, 2)).argmax()) if number is None else number
     return _loosely_around(sections[number], axis, number, grid) if sections[number].any() else None
-
-
-def slices_of(
-    model: Model, series: Series, grid: WorkingGrid, frame: int, axis: int, hints: Hints
-) -> Slices:
-    """One frame as it was acquired."""
-    return Slices(
-        model, grid.upright(series.pixels[frame, None]), grid.upright_spacing, grid, axis, hints
-    )
 
 
 def clicked_voxel(point: Array, grid: WorkingGrid) -> tuple[int, ...]:

@@ -1,7 +1,6 @@
 """Correct outline: the user's word on one frame is kept exactly, and spreads to the others.
 
 Each function returns a new Segmentation and leaves the old one as it was, which is the undo.
-None of them runs the network.
 """
 
 from __future__ import annotations
@@ -64,7 +63,7 @@ def correct(series: Series, result: Segmentation, frame: int, labels: Array) -> 
     kidneys = []
     for (place, label), mask in after.items():
         if (owner := place or unshown.pop(label, None)) is None:
-            kidneys.append(follow_missed_kidney(series, grid, frame, mask, label))
+            kidneys.append(follow_missed_kidney(series, evidence, frame, mask, label))
             continue
         kidney, old = owner, before.get((owner, owner.label), np.zeros_like(mask))
         if not np.array_equal(mask, old):

@@ -23,11 +23,11 @@ from ..core.series import Series
 from ..level_set import LevelSetParameters
 from ..network.model import Model, load_model
 from ..outlining import resettle
-from .contour import clicked_voxel, slices_of
+from .contour import clicked_voxel
 from .held_still import HeldStill
 from .reshaping import followed, prior_of, reshaped
 from .revision import check_frame, revised, side_in_body
-from .slices import Hints
+from .slices import Hints, slices_of
 
 _SAME_KIDNEY = 0.5  # two outlines that share this much of the smaller are of one kidney
 _REMNANT = 1 / 3  # a kidney of which another takes all but this much is gone

@@ -12,6 +12,7 @@ from ..core.contours import Section, fill_polygon
 from ..core.grid import WorkingGrid
 from ..core.masks import strongest_part
 from ..core.parallel import in_threads
+from ..core.series import Series
 from ..network.model import Model
 from ..network.prompted import (
     CONTOUR_MARGIN,
@@ -169,6 +170,15 @@ class Slices:
         if prompt.guide is None or prompt.include or (prompt.guide & (probability > 0.5)).any():
             return probability
         return np.minimum(probability, 0.5 * prompt.guide)
+
+
+def slices_of(
+    model: Model, series: Series, grid: WorkingGrid, frame: int, axis: int, hints: Hints
+) -> Slices:
+    """One frame as it was acquired."""
+    return Slices(
+        model, grid.upright(series.pixels[frame, None]), grid.upright_spacing, grid, axis, hints
+    )
 
 
 def _kidney_probability(found: Array) -> float:
