@@ -18,7 +18,7 @@ VOLUME = {"slices": 21, "size": 96}
 @pytest.fixture(autouse=True)
 def no_network(monkeypatch):
     segmented(), segmented(**VOLUME)
-    monkeypatch.delattr("kidney_unls.network.model.Model.predict")
+    monkeypatch.delattr("kidney_unls.network.model.Model.predict")  # only the prompted one may run
 
 
 def without_lower_pole(labels):

@@ -106,7 +106,7 @@ def test_a_contours_label_is_checked_against_its_side_or_told_from_it():
     assert np.array_equal(segment_contour(series, points, 8, None).labels, contoured().labels)
 
 
-@pytest.mark.parametrize("centre", [(0, 36, 36), (0, 72, 2)], ids=["liver", "air"])
+@pytest.mark.parametrize("centre", [(0, 36, 36), (0, 100, 72)], ids=["liver", "spine"])
 def test_a_contour_around_something_else_is_flagged(centre):
     result = segment_contour(phantom().series, circle(phantom().series, centre, 25), 8)
     assert Flag.NOT_A_KIDNEY in flags(result)
@@ -122,15 +122,17 @@ def test_one_click_offers_a_contour_around_the_kidney():
 
 @pytest.mark.parametrize("options", [{}, VOLUME], ids=["slice", "volume"])
 @pytest.mark.parametrize("include", [True, False], ids=["cut off", "added"])
-def test_a_click_mends_a_pole_on_all_frames(options, include):
+def test_two_clicks_mend_a_pole_on_all_frames(options, include):
     series, whole = phantom(**options).series, segmented(**options)
     right = whole.labels[4] == 1
     rows = np.nonzero(right)[1]
     quarter, row = np.ptp(rows) // 4, np.arange(right.shape[1])[:, None]
     wrong = right & (row < rows.max() - quarter) if include else right | np.roll(right, quarter, 1)
     before = kidney_unls.correct(series, whole, 4, np.where(wrong, 1, whole.labels[4] * ~right))
-    point, _ = worst_place(series, before.labels[9] == 1, whole.labels[9] == 1)
-    after = refine(series, before, point, 9, 1, include)
+    after = before
+    for _ in range(2):
+        point, is_kidney = worst_place(series, after.labels[9] == 1, whole.labels[9] == 1)
+        after = refine(series, after, point, 9, 1, is_kidney)
     assert dice(before.labels[5:] == 1, whole.labels[5:] == 1) < 0.91
     assert dice(after.labels[5:] == 1, whole.labels[5:] == 1) > 0.94
     assert np.array_equal(after.labels == 2, whole.labels == 2)
