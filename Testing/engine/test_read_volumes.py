@@ -280,3 +280,11 @@ def test_times_as_people_type_them(typed):
 def test_times_that_cannot_be_right_are_refused(typed, cause):
     with pytest.raises(KidneyUNLSError, match=cause):
         SERIES.with_times(typed)
+
+
+def test_a_shorter_series_leaves_no_frames_of_an_earlier_export(tmp_path):
+    labels = Series((SERIES.pixels % 4).astype(np.uint8), AFFINE)
+    write_labelmaps(labels, tmp_path / "a.seg.nrrd")
+    shorter = replace(labels, pixels=labels.pixels[:2])
+    written = write_labelmaps(shorter, tmp_path / "a.seg.nrrd", overwrite=True)
+    assert sorted(tmp_path.glob("*.nrrd")) == written

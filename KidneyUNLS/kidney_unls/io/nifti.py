@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
-from isal import igzip
 
 from ..core.arrays import Array
 from ..core.errors import KidneyUNLSError, reading
@@ -82,6 +81,7 @@ def write_nifti(
     NIfTI holds one time step. It is 0, for unknown, unless the frames are evenly spaced.
     """
     import nibabel as nib
+    from isal import igzip
 
     header = nib.Nifti1Header()
     header.set_data_shape(values.shape[::-1])
@@ -121,6 +121,8 @@ def _place(header: Any, grid: Series | Array) -> None:
 
 @contextmanager
 def _opened(file: File) -> Iterator[IO[bytes]]:
+    from isal import igzip
+
     with file.open("rb") as stream:
         yield igzip.open(stream) if file.name.lower().endswith(".gz") else stream
 

@@ -8,8 +8,6 @@ from ..core.errors import reading
 from ..core.series import Series
 from .exam.selection import Choice
 from .inventory import Source, take_inventory
-from .sources import files_under as files_under
-from .sources import natural_order as natural_order
 
 
 def read_series(path: Source, *, series: Choice = None, third_axis: str = "auto") -> Series:

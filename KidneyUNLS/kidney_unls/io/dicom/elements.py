@@ -123,7 +123,7 @@ def _walk(
 
 def _items(data: bytes, at: int, order: str) -> tuple[list[Elements], int]:
     """Up to the end of the sequence, or of the data. Also returns the offset after them."""
-    items = []
+    items: list[Elements] = []
     while at + 8 <= len(data):
         group, number, length = _UNPACK[order][1](data, at)
         at += 8

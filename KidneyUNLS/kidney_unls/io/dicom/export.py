@@ -10,13 +10,12 @@ from typing import TYPE_CHECKING
 
 from ...core.segmentation import Segmentation
 from ...core.series import Series
+from ..layout import DICOM_EXTRAS
 from .derived import Origin
 from .seg import write_seg
 
 if TYPE_CHECKING:
     from ...function.measure import Function
-
-FOLDERS = {"dicom-seg": "dicom_seg", "dicom-sr": "dicom_sr", "dicom-maps": "dicom_maps"}
 
 
 def write_dicom(
@@ -28,11 +27,11 @@ def write_dicom(
         with closing(Origin(series)) as origin:
             segs = []
             if "dicom-seg" in kinds or "dicom-sr" in kinds:
-                segs = write_seg(origin, result, folder / FOLDERS["dicom-seg"])
+                segs = write_seg(origin, result, folder / DICOM_EXTRAS["dicom-seg"])
             if "dicom-sr" in kinds and segs:
                 from .report import write_report  # highdicom takes a while to import
 
-                (own := folder / FOLDERS["dicom-sr"]).mkdir(exist_ok=True)
+                (own := folder / DICOM_EXTRAS["dicom-sr"]).mkdir(exist_ok=True)
                 seg = segs[function.frame]
                 write_report(
                     origin, result, function.numbers, function.frame, seg, own / "measurements.dcm"
@@ -40,5 +39,5 @@ def write_dicom(
             if "dicom-maps" in kinds and function.maps:
                 from .maps import write_maps
 
-                own = folder / FOLDERS["dicom-maps"]
+                own = folder / DICOM_EXTRAS["dicom-maps"]
                 write_maps(origin, function.maps, function.frame, result.evidence.model_name, own)

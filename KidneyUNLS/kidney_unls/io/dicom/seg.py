@@ -7,7 +7,6 @@ all else is encoded once; and the highdicom that fits Slicer 5.10 cannot write a
 from __future__ import annotations
 
 import struct
-import warnings
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -21,7 +20,6 @@ from pydicom.uid import SegmentationStorage, generate_uid
 from ... import __version__
 from ...core.labels import CATEGORY_CODE, KIDNEY_CODE, NAMES, SIDE_CODES
 from ...core.segmentation import Segmentation
-from ...core.series import Series
 from .derived import (
     MAKER,
     Origin,
@@ -184,8 +182,3 @@ def _sequence(name: str, items: list[bytes]) -> bytes:
 
 def _element(name: str, vr: bytes, value: bytes) -> bytes:
     return struct.pack("<HH2s2xI", *divmod(tag_of(name), 0x10000), vr, len(value)) + value
-
-
-def write_dicom_seg(series: Series, result: Segmentation, folder: Path) -> None:
-    with warnings.catch_warnings(action="ignore"):
-        write_seg(Origin(series), result, folder)

@@ -67,7 +67,7 @@ _WORDS = {
     Content.DIFFUSION: r"dwi|dti|diff|diffusion|adc|ivim",
     Content.PHASE: r"(ph|pha|real|imaginary)$|part (phase|real|imag)",
     Content.T1_MAPPING: r"vfa|molli|look locker|[tb]1 ?map(ping)?|tb1\w+|irt1",
-    Content.MAP: r"ktrans|ttp|t2 ?map|^(probability|enhancement)$",
+    Content.MAP: r"ktrans|ttp|t2 ?map|^(probability|enhancement|key frame|excretion)$|100ml min$|transit s$",
     Content.REFORMAT: r"mpr|reformat(ted)?",
     Content.LOCALISER: r"loc|locali[sz]er|scout|survey",
     Content.BOLUS_TRACKING: r"(care|test|timing) ?bolus|bolus ?tra[ck]\w*|smart ?prep|fluoro\w*",
