@@ -5,6 +5,7 @@ from __future__ import annotations
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
+from ..core.errors import KidneyUNLSError
 from ..core.methods import METHODS
 from .options import (
     CASES_HELP,
@@ -40,5 +41,9 @@ def run(options: Namespace) -> None:
             options.method,
             options.pre_contrast,
             progress,
+        )
+    if not any(row["count"] for row in scores):
+        raise KidneyUNLSError(
+            "There is nothing to score: no case has a kidney on a labelled image."
         )
     print_result(options, scores, as_table(scores))

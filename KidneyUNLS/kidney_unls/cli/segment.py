@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable, Collection, Mapping
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ..core.labels import RESEARCH_ONLY
+from .contours import add_contour_options, contours_of, segment_contours
 from .function import acquisition_of, add_acquisition
 from .inputs import INPUT_HELP, add_input_options, reading_options
 from .options import add_overwrite, add_running, settings_of
@@ -23,6 +25,7 @@ def add_options(parser: ArgumentParser) -> None:
     add_running(parser)
     add_input_options(parser)
     add_overwrite(parser)
+    add_contour_options(parser)
     add_acquisition(parser)
     parser.add_argument("input", type=Path, help=INPUT_HELP)
 
@@ -31,8 +34,9 @@ def run(options: Namespace) -> None:
     from ..io.reading import read_input
 
     check_output(options, [options.input])
-    reading = reading_options(options)
-    segment_and_write(read_input(options.input, **reading), options, reading)
+    reading, contours = reading_options(options), contours_of(options)
+    outline = partial(segment_contours, contours, options.find_others) if contours else None
+    segment_and_write(read_input(options.input, **reading), options, reading, outline)
 
 
 def check_output(options: Namespace, inputs: Collection[Path] = ()) -> None:

@@ -26,7 +26,7 @@ from ..io.summary import Summary, read_summary, to_json
 from ..io.volume_files import read_volume_file
 from ..network.model import load_model
 from ..pipeline import segment
-from .journal import Journal, key_of
+from .journal import Journal, finish_run, key_of
 from .table import Row, check_cohort_free, earlier_rows, failed_row, row_of, write_cohort
 
 _REMEDY = "Remove its results folder, or overwrite all (--overwrite)."
@@ -85,11 +85,8 @@ def run_batch(
             on_error(error)
             rows.append(failed_row(name, _cause(error, output / name)))
 
-    failures = Journal.read(output).failures
-    failures[source] = {row["study"]: row["message"] for row in rows if row["status"] == "failed"}
-    Journal(failures=failures).write(output)
-    failed = {name: cause for causes in failures.values() for name, cause in causes.items()}
-    rows += earlier_rows(output, rows, failed)
+    outcomes = {row["study"]: row["message"] if row["status"] == "failed" else None for row in rows}
+    rows += earlier_rows(output, rows, finish_run(output, source, outcomes))
     write_cohort(output, rows)
     return rows
 

@@ -41,6 +41,17 @@ class Journal:
         return self.outdated.get(results.name) == _written(results)
 
 
+def finish_run(output: Path, source: str, outcomes: dict[str, str | None]) -> dict[str, str]:
+    """Note why each study failed, or None. Returns the failures of all sources."""
+    failures = {
+        other: {name: cause for name, cause in causes.items() if name not in outcomes}
+        for other, causes in Journal.read(output).failures.items()
+    }
+    failures[source] = {name: cause for name, cause in outcomes.items() if cause}
+    Journal(failures=failures).write(output)
+    return {name: cause for causes in failures.values() for name, cause in causes.items()}
+
+
 def key_of(*facts: object) -> str:
     """Stands for paths and options without holding them."""
     return hashlib.sha256(repr(facts).encode()).hexdigest()

@@ -124,7 +124,8 @@ def _thumbnail(output: Path, row: Row) -> str | None:
     with suppress(ReadError), reading(results / PICTURE):
         if not changed_files(results, read_summary(results), [PICTURE]):
             with Image.open(results / PICTURE) as picture:
-                picture.thumbnail((_THUMBNAIL_PIXELS, _THUMBNAIL_PIXELS))
-                picture.convert("RGB").save(stream := io.BytesIO(), "JPEG", quality=80)
+                small = picture.convert("RGB")
+            small.thumbnail((_THUMBNAIL_PIXELS, _THUMBNAIL_PIXELS))
+            small.save(stream := io.BytesIO(), "JPEG", quality=80)
             return data_url(stream.getvalue(), "jpeg")
     return None

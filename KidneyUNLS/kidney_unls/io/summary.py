@@ -12,6 +12,7 @@ import numpy as np
 
 from .. import __version__
 from ..core.account import Account
+from ..core.arrays import Array
 from ..core.errors import KidneyUNLSError, reading
 from ..core.labels import KEYS, NAMES, RESEARCH_ONLY
 from ..core.segmentation import Segmentation, Settings
@@ -76,8 +77,12 @@ def summarise(
                 "label": kidney.label,
                 "name": KEYS[kidney.label],
                 "motion_mm": evidence.motion_mm(kidney).round(2).tolist()
-                if evidence.method.tracks
+                if evidence.tracks(kidney)
                 else None,
+                "contours": [_prompt(one.frame, one.points) for one in kidney.contours],
+                "clicks": [
+                    _prompt(one.frame, one.point, include=one.include) for one in kidney.clicks
+                ],
             }
             for kidney in evidence.kidneys
         ],
@@ -89,6 +94,10 @@ def summarise(
         "function": {"frame": function.frame, **function.numbers},
         "files": {},
     }
+
+
+def _prompt(frame: int, points: Array, **more: bool) -> dict[str, Any]:
+    return {"frame": frame, "ras_mm": points.round(2).tolist(), **more}
 
 
 def recorded_settings(settings: Settings) -> dict[str, Any]:

@@ -18,7 +18,7 @@ from ..function.regions import ARTERY, REGION_KEYS
 from ..io.layout import COMPARTMENTS, EXCRETION, KEY_FRAME, LABELS, MAP_FILES
 from .chart import round_ticks
 from .html import data_url
-from .picture import grey_of, outlined, sides_of
+from .picture import best_sections, edges_of, grey_of, resized, sides_of, size_of, window_of
 from .study import Study
 
 _PIXELS = 560  # along the longer side: 230 dots an inch on paper
@@ -45,7 +45,7 @@ class ColourBar:
 @dataclass(frozen=True)
 class Figure:
     url: str
-    sides: Sequence[str]  # the patient's directions at the left and right edges
+    sides: str  # the patient's directions at the left and right edges
     title: str
     note: str = ""
     legend: Sequence[tuple[str, str]] = ()  # names and CSS colours
@@ -59,7 +59,7 @@ def figures_of(study: Study) -> tuple[list[Figure], list[Figure]]:
     ):
         return [], []
     view = _View(study)
-    anatomy = [view.compartments(), view.artery(), view.excretion()]
+    anatomy = [*map(view.compartments, view.sections), view.artery(), view.excretion()]
     maps = [view.map(key) for key, name in MAP_FILES.items() if name in study.volumes]
     return [figure for figure in anatomy if figure], maps
 
@@ -73,20 +73,20 @@ class _View:
         self._volumes = {name: self._grid.upright(one) for name, one in study.volumes.items()}
         self._times, self._frame = study.summary["times_s"], study.summary["function"]["frame"]
         self._labels, self._regions = self._volumes[LABELS], self._volumes[COMPARTMENTS]
-        areas = np.array([np.count_nonzero(self._labels == n, axis=(1, 2)) for n in COLOURS])
-        self._section = int(np.sqrt(areas).sum(axis=0).argmax())
+        self.sections = best_sections(self._labels)
+        self._section = self.sections[0]
         self._artery = self._regions == ARTERY
         self._box = self._around(self._labels.max(axis=0))
 
-    def compartments(self) -> Figure:
+    def compartments(self, section: int) -> Figure:
         has_artery = len(self._labels) == 1 and self._artery.any()
         box = (
             self._around(self._labels[0].astype(bool) | self._artery[0])
             if has_artery
             else self._box
         )
-        picture, legend = self._grey(self._section, box), []
-        regions = self._regions[self._section][box]
+        picture, legend = self._grey(section, box), []
+        regions = self._regions[section][box]
         for part, (name, colour) in _PARTS.items():
             values = [value for value, key in REGION_KEYS.items() if key.endswith(part)]
             if (own := np.isin(regions, values)).any():
@@ -96,8 +96,8 @@ class _View:
         if has_artery:
             self._mark_artery(picture, self._artery[0][box])
             legend.append(("Artery", f"rgb{_ARTERY_COLOUR}"))
-        url = self._url(picture, self._labels[self._section][box])
-        return Figure(url, sides_of(self._grid), title, self._where(self._section), legend)
+        url = self._url(picture, self._labels[section][box])
+        return Figure(url, sides_of(self._grid), title, self._where(section), legend)
 
     def artery(self) -> Figure | None:
         if len(self._labels) == 1 or not self._artery.any():
@@ -137,7 +137,7 @@ class _View:
 
     def _grey(self, section: int, box: tuple[slice, ...]) -> Array:
         image = self._volumes[KEY_FRAME][section][box]
-        return np.dstack([grey_of(image, *np.percentile(image, (0.5, 99.5)))] * 3)
+        return np.dstack([grey_of(image, *window_of(image))] * 3)
 
     def _mark_artery(self, picture: Array, artery: Mask) -> None:
         spacing = self._grid.upright_spacing[1:]
@@ -151,10 +151,10 @@ class _View:
         return f"{', '.join(places).capitalize()}." if places else ""
 
     def _url(self, picture: Array, labels: Array | None = None) -> str:
-        extent = (picture.shape[:2] * self._grid.upright_spacing[1:])[::-1]
-        width, height = np.maximum(np.rint(_PIXELS * extent / extent.max()), 1).astype(int).tolist()
-        labels = np.zeros(picture.shape[:2], np.uint8) if labels is None else labels
-        return _encoded(outlined(picture, labels, (width, height)))
+        picture = resized(picture, size := size_of(picture.shape[:2], self._grid, _PIXELS))
+        for label, edge in () if labels is None else edges_of(labels, size, reach=2):
+            picture[edge] = COLOURS[label]
+        return _encoded(Image.fromarray(picture))
 
 
 def _coloured(shares: Array) -> Array:

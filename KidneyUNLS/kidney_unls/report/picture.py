@@ -3,21 +3,29 @@
 from __future__ import annotations
 
 import io
+from collections.abc import Iterator
+from itertools import cycle
 
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
-from scipy import ndimage
 
-from ..core.arrays import Array
+from ..core.arrays import Array, Mask
 from ..core.grid import WorkingGrid
 from ..core.labels import COLOURS, KEYS, RESEARCH_ONLY
 from ..core.segmentation import Segmentation
 from ..core.series import Series
+from ..io.layout import PICTURE
 
-TILE = 256
-_COLUMNS = 4
-_MOST_TILES = 8
-_FOOTER = 22
+_TILE, _FOOTER, _TEXT = 256, 22, 13  # in pixels
+_COLUMNS, _MOST_TILES = 4, 8
+_WINDOW_PERCENTILES = (0.5, 99.5)
+_WELL_SHOWN = 0.5  # of a kidney's largest section
+# One byte a pixel encodes three times as fast as three: the greys, then each label's colour.
+_WHITE = 255 - len(COLOURS)
+_PALETTE = [
+    *np.linspace(0, 255, _WHITE + 1).round().astype(int).repeat(3).tolist(),
+    *(channel for colour in COLOURS.values() for channel in colour),
+]
 
 
 def outlines_picture(series: Series, result: Segmentation, key_frame: int = 0) -> bytes:
@@ -25,48 +33,82 @@ def outlines_picture(series: Series, result: Segmentation, key_frame: int = 0) -
     grid = result.evidence.grid
     frames, labels = grid.upright(series.pixels), grid.upright(result.labels)
     tiles = _choose_tiles(labels, key_frame)
-    extent = (grid.upright_shape * grid.upright_spacing)[:0:-1]
-    width, height = (int(side) for side in np.maximum(np.rint(TILE * extent / extent.max()), 1))
-    black, white = np.percentile([frames[tile][::4, ::4] for tile in tiles], (0.5, 99.5))
+    width, height = size = size_of(frames.shape[2:], grid, _TILE)
+    window = window_of(np.array([frames[tile][::4, ::4] for tile in tiles]))
     columns, rows = min(len(tiles), _COLUMNS), -(-len(tiles) // _COLUMNS)
-    page = Image.new("RGB", (max(columns * width, 2 * TILE), rows * height + _FOOTER))
-    draw, font = ImageDraw.Draw(page), ImageFont.load_default(13)
-    sides = sides_of(grid)
-    doubtful = set(result.evidence.doubtful_frames)
+    page = Image.new("L", (max(columns * width, 2 * _TILE), rows * height + _FOOTER))
+    draw, font = ImageDraw.Draw(page), ImageFont.load_default(_TEXT)
+    sides, doubtful = sides_of(grid), set(result.evidence.doubtful_frames)
+    corners = [(n % columns * width, n // columns * height) for n in range(len(tiles))]
 
-    for number, (frame, section) in enumerate(tiles):
-        left, top = number % columns * width, number // columns * height
-        grey = grey_of(frames[frame, section], black, white)
-        page.paste(outlined(grey, labels[frame, section], (width, height)), (left, top))
+    for (left, top), (frame, section) in zip(corners, tiles, strict=True):
+        grey = grey_of(frames[frame, section], *window) * (_WHITE / 255)
+        page.paste(Image.fromarray(resized(grey, size)), (left, top))
         caption = f"frame {frame}" if series.frames > 1 else f"slice {section + 1}"
         caption += "" if series.times_s is None else f", {series.times_s[frame]:.0f} s"
-        marks = [((4, 3), "la", caption + ", doubtful" * (frame in doubtful))]
+        marks = [((4, 3), "la", caption + ", flagged" * (frame in doubtful))]
         marks += [((4, height // 2), "lm", sides[0]), ((width - 4, height // 2), "rm", sides[1])]
         for (x, y), anchor, text in marks:
             draw.text(
-                (left + x, top + y),
-                text,
-                "white",
-                font,
-                anchor,
-                stroke_width=1,
-                stroke_fill="black",
+                (left + x, top + y), text, _WHITE, font, anchor, stroke_width=1, stroke_fill=0
             )
+    for corner, tile in zip(corners, tiles, strict=True):  # last, so that no text blends with them
+        for label, edge in edges_of(labels[tile], size):
+            page.paste(_WHITE + label, corner, Image.fromarray(edge))
 
-    x = 4
-    words = [
-        (KEYS[label], COLOURS[label])
-        for label in sorted({k.label for k in result.evidence.kidneys})
-    ]
-    note = "Simulated series. " * series.simulated + RESEARCH_ONLY
-    for text, colour in [
-        *(words or [("No kidney found.", (255, 255, 255))]),
-        (note, (200, 200, 200)),
-    ]:
-        draw.text((x, page.height - _FOOTER + 3), text, colour, font)
-        x += round(draw.textlength(text, font)) + 12
-    page.save(stream := io.BytesIO(), "PNG", compress_level=1)
+    x, y = 4, page.height - _FOOTER + 3
+    found = sorted({kidney.label for kidney in result.evidence.kidneys})
+    for label in found:
+        draw.rectangle((x, y + 4, x + 8, y + 12), _WHITE + label)
+        draw.text((x + _TEXT, y), KEYS[label], _WHITE, font)
+        x += round(draw.textlength(KEYS[label], font)) + 2 * _TEXT
+    note = "No kidney found. " * (not found) + "Simulated series. " * series.simulated
+    draw.text((x, y), note + RESEARCH_ONLY, _WHITE, font)
+    page.putpalette(_PALETTE)
+    stream = io.BytesIO()
+    stream.name = PICTURE  # told the format by a name, Pillow loads only that format's code
+    page.save(stream, compress_level=1)
     return stream.getvalue()
+
+
+def size_of(shape: tuple[int, ...], grid: WorkingGrid, longest: int) -> tuple[int, int]:
+    """The width and height at which upright rows and columns have square pixels."""
+    extent = shape * grid.upright_spacing[1:]
+    height, width = np.maximum(np.rint(longest * extent / extent.max()), 1)
+    return int(width), int(height)
+
+
+def window_of(images: Array) -> Array:
+    """The values to show as black and as white."""
+    return np.percentile(images, _WINDOW_PERCENTILES)
+
+
+def grey_of(image: Array, black: float, white: float) -> Array:
+    return np.clip((image - np.float32(black)) * (255 / ((white - black) or 1)), 0, 255)
+
+
+def resized(image: Array, size: tuple[int, int]) -> Array:
+    """A grey or RGB image, from 0 to 255."""
+    return np.array(Image.fromarray(image.astype(np.uint8)).resize(size, Image.Resampling.BILINEAR))
+
+
+def edges_of(labels: Array, size: tuple[int, int], reach: int = 1) -> Iterator[tuple[int, Mask]]:
+    """Each kidney's outline at another size, `reach` pixels to either side of its border."""
+    for label in COLOURS:
+        if (own := labels == label).any():
+            inside = resized(own * np.uint8(255), size) > 127
+            edge = np.zeros_like(inside)
+            for mask, line in ((inside, edge), (inside.T, edge.T)):
+                crossed = mask[reach:] != mask[:-reach]
+                line[reach:] |= crossed
+                line[:-reach] |= crossed
+            yield label, edge
+
+
+def sides_of(grid: WorkingGrid) -> str:
+    """The letters for the left and right edges of an upright image."""
+    axis = int(np.abs(grid.directions[2]).argmax())
+    return ("LR", "PA", "IS")[axis][:: 1 if grid.directions[2, axis] > 0 else -1]
 
 
 def _choose_tiles(labels: Array, key_frame: int) -> list[tuple[int, int]]:
@@ -76,37 +118,17 @@ def _choose_tiles(labels: Array, key_frame: int) -> list[tuple[int, int]]:
         shown = np.flatnonzero(areas) if areas.any() else np.arange(len(areas))
         picks = np.linspace(0, len(shown) - 1, _MOST_TILES + 2)[1:-1]
         return [(0, int(section)) for section in np.unique(shown[np.rint(picks).astype(int)])]
-    section = int(areas.argmax()) if areas.any() else len(areas) // 2
     frames = np.unique(np.rint(np.linspace(0, len(labels) - 1, _MOST_TILES)).astype(int))
     frames[np.abs(frames - key_frame).argmin()] = key_frame
-    return [(int(frame), section) for frame in frames]
+    return list(zip(frames.tolist(), cycle(best_sections(labels[key_frame]))))
 
 
-def grey_of(image: Array, black: float, white: float) -> Array:
-    return np.clip((image - np.float32(black)) * (255 / ((white - black) or 1)), 0, 255)
-
-
-def outlined(image: Array, labels: Array, size: tuple[int, int]) -> Image.Image:
-    """A grey or RGB image, from 0 to 255, at a size in pixels and with the kidneys' outlines."""
-
-    def resized(values: Array) -> Array:
-        return np.asarray(
-            Image.fromarray(values.astype(np.uint8)).resize(size, Image.Resampling.BILINEAR)
-        )
-
-    picture = np.array(np.broadcast_to(np.atleast_3d(resized(image)), (*size[::-1], 3)))
-    for label, colour in COLOURS.items():
-        if (own := labels == label).any():
-            inside = resized(own * np.uint8(255)) > 127
-            picture[ndimage.binary_dilation(inside) & ~ndimage.binary_erosion(inside)] = colour
-    return Image.fromarray(picture)
-
-
-def sides_of(grid: WorkingGrid) -> list[str]:
-    """The letters for the left and right edges of an upright image."""
-    return [_direction_letter(way * grid.directions[2]) for way in (-1, 1)]
-
-
-def _direction_letter(direction: Array) -> str:
-    axis = int(np.abs(direction).argmax())
-    return ("LR", "PA", "IS")[axis][int(direction[axis] > 0)]
+def best_sections(labels: Array) -> list[int]:
+    """As few slices as show each kidney well. The first shows the graft, if there is one."""
+    areas = [np.count_nonzero(labels == label, axis=(1, 2)) for label in reversed(COLOURS)]
+    unseen, sections = [area / area.max() for area in areas if area.any()], []
+    while unseen:
+        candidates = unseen[0] >= _WELL_SHOWN
+        sections.append(int((np.sum(unseen, axis=0) * candidates).argmax()))
+        unseen = [shares for shares in unseen if shares[sections[-1]] < _WELL_SHOWN]
+    return sections or [len(labels) // 2]
