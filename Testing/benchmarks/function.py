@@ -5,7 +5,7 @@ import csv
 import numpy as np
 
 from kidney_unls import analyse_curves, read_curves
-from kidney_unls.report.html import Line, plot
+from kidney_unls.report.chart import Line, plot
 from support import DATA, ROOT
 
 KEYS = ("split_percent", "split_by_volume_percent", "split_by_slope_percent")

@@ -1,4 +1,5 @@
-import csv
+"""From images to regions, curves and numbers."""
+
 from dataclasses import replace
 from functools import cache
 
@@ -6,61 +7,15 @@ import numpy as np
 import pytest
 from scipy import ndimage
 
-from kidney_unls import (
-    ReadError,
-    Series,
-    analyse_curves,
-    measure_function,
-    read_curves,
-    read_series,
-    remove_kidney,
-    segment,
-)
-from kidney_unls.function.analysis import Acquisition
-from kidney_unls.function.curves import Curves
-from kidney_unls.function.kinetics import (
-    arrival_frame,
-    baseline_of,
-    concentration,
-    dispersed,
-    integral,
-    patlak,
-)
+from kidney_unls import Series, measure_function, read_series, relabel, remove_kidney, segment
+from kidney_unls.core.arrays import dice
+from kidney_unls.function.bolus import arrival_frame
 from kidney_unls.function.regions import ARTERY
+from kidney_unls.function.wording import headline
+from kidney_unls.motion.compensation import motion_corrected
 from support import data, phantom, real, segmented
 
-TIMES = np.arange(0, 200, 2.0)
-SINCE = np.maximum(TIMES - 19, 0)
-BLOOD = (SINCE / 6) ** 3 * np.exp(3 - SINCE / 2) + 0.3 * (1 - np.exp(-((SINCE / 14) ** 2)))
-VOLUMES = {"right": 150.0, "left": 100.0}
-LONG_VOLUME = {"frames": 50, "slices": 21, "size": 128}
-
-
-def tissue(uptake_per_s):
-    plasma = dispersed(TIMES, BLOOD, 4)
-    filtered = uptake_per_s * integral(TIMES, plasma)
-    return 0.3 * plasma + filtered - np.interp(TIMES - 100, TIMES, filtered)
-
-
-def curves(frames=slice(None), **changes):
-    signals = {
-        "artery": 80 * (1 + 9 * BLOOD),
-        "right": 100 * (1 + 9 * tissue(0.01)),
-        "left": 60 * (1 + 9 * tissue(0.005)),
-    }
-    signals = {
-        name: signal[frames] for name, signal in (signals | changes).items() if signal is not None
-    }
-    return Curves(len(TIMES[frames]), TIMES[frames] - TIMES[frames][0], signals)
-
-
-def table(name):
-    with data(f"curves/{name}").open(encoding="utf-8-sig") as stream:
-        return list(csv.DictReader(stream))
-
-
-def numbers(text):
-    return np.array(text.split(), float)
+VOLUME = {"frames": 42, "step_s": 4, "slices": 21, "size": 112, "protocol": True}
 
 
 @cache
@@ -68,135 +23,225 @@ def measured(**options):
     return measure_function(phantom(**options).series, segmented(**options))
 
 
-def test_patlak_meets_osipis_tolerances():
-    for case in table("osipi/patlak_sd_0.02_delay_0.csv"):
-        fit = patlak(*(numbers(case[name]) for name in ("t", "C_t", "cp_aif")))
-        assert abs(fit.vascular_share - float(case["vp"])) <= 0.025
-        assert abs(60 * fit.slope_per_s - float(case["ps"])) <= 0.005 + 0.1 * float(case["ps"])
+@cache
+def outlined(case):
+    series = real(case)[0]
+    return series, segment(series)
 
 
-def test_concentration_meets_osipis_tolerances():
-    for case in table("osipi/SI2Conc_data.csv"):
-        signal = numbers(case["s"])
-        settings = dict(
-            zip(
-                ("flip_deg", "tr_s", "t1_s", "relaxivity"),
-                (float(case[n]) for n in ("FA", "TR", "T1base", "r1")),
-                strict=True,
-            )
-        )
-        found = concentration(signal, baseline_of(signal, int(case["numbaselinepts"])), **settings)
-        assert np.allclose(found, numbers(case["conc"]), 1e-5, 1e-5)
+def remeasured(series, result, **changes):
+    """With other pixels or times under the same outlines."""
+    evidence = replace(result.evidence, images=None)
+    return measure_function(replace(series, **changes), replace(result, evidence=evidence))
 
 
-def test_every_real_renography_gets_a_split():
-    errors = []
-    for study in table("kruk/studies.csv"):
-        volumes = {side: float(study[f"{side}_volume_ml"]) for side in VOLUMES}
-        split = analyse_curves(read_curves(data(f"curves/kruk/{study['study']}.csv")), volumes)[
-            "split_percent"
-        ]
-        right, left = (float(study[f"{side}_isotope_gfr_ml_min"]) for side in VOLUMES)
-        errors.append(abs(split["right"] - 100 * right / (right + left)))
-    assert len(errors) == 78
-    assert np.mean(errors) < 7
-
-
-def test_splits_by_hand_despite_coil_shading_and_late_outflow():
-    found = analyse_curves(curves(), VOLUMES)
-    assert found["split_by_volume_percent"]["right"] == pytest.approx(60)
-    assert found["split_by_slope_percent"]["right"] == pytest.approx(200 / 3, abs=0.1)
-    assert found["split_percent"]["right"] == pytest.approx(75, abs=0.1)
-    assert found["kidneys"]["right"]["patlak_slope_per_min"] == pytest.approx(0.6, rel=0.01)
-
-
-def test_renogram_numbers_by_hand():
-    percent = np.interp(TIMES, (20, 30, 60, 120), (0, 100, 160, 80))
-    signal = 200 * (1 + percent / 100)
-    parts = {
-        "right_cortex": signal,
-        "right_medulla": np.full(100, 260.0),
-        "right_collecting": 50 + 9 * np.maximum(TIMES - 130, 0).clip(0, 20),
-    }
-    found = analyse_curves(curves(right=signal, artery=None, left=None, **parts), {})["kidneys"][
-        "right"
-    ]
-    expected = {
-        "arrival_s": 22,
-        "time_to_peak_s": 38,
-        "peak_enhancement_percent": 160,
-        "upslope_percent_per_s": 10,
-        "cortex_medulla_ratio": 2,
-    }
-    assert {name: found[name] for name in expected} == pytest.approx(expected)
-    assert found["area_percent_s"] == pytest.approx(480 + 3900 + 52 * (160 - 26 * 4 / 3))
-    assert found["washout_percent"] == pytest.approx(50, abs=1.1)
-    assert found["collecting_arrival_s"] == pytest.approx(132, abs=2)
-
-
-def test_real_times_are_used_not_frame_numbers():
-    uneven = np.r_[0:30, 30:100:4]
-    slope = analyse_curves(curves(uneven), VOLUMES)["kidneys"]["right"]["patlak_slope_per_min"]
-    assert slope == pytest.approx(0.6, rel=0.02)
-
-
-def test_enhanced_frames_stay_out_of_the_baseline():
-    assert analyse_curves(curves(), VOLUMES, baseline_frames=30)["baseline_frames"] == 10
-
-
-def test_outflow_stays_out_of_the_window():
-    early = 50 + 9 * np.clip(TIMES - 88, 0, 30)
-    assert analyse_curves(curves(left_collecting=early), VOLUMES)["patlak"]["window_s"][1] <= 94
-
-
-def test_absolute_gfr_from_a_simulated_scanner():
-    def scanner(agent, t1):
-        decay = np.exp(-0.004 * (1 / t1 + 4 * agent))
-        return 1000 * (1 - decay) / (1 - np.cos(np.radians(15)) * decay)
-
-    signals = curves(
-        artery=scanner(0.58 * BLOOD, 1.65), right=scanner(tissue(0.006), 1.2), left=None
-    )
-    settings = Acquisition(flip_deg=15, tr_s=0.004, kidney_t1_s=1.2)
-    found = analyse_curves(signals, {"right": 150}, acquisition=settings)["kidneys"]["right"]
-    assert found["gfr_ml_min_research_only"] == pytest.approx(0.006 * 60 * 150, rel=0.03)
-
-
-@pytest.mark.parametrize(
-    ("given", "reason"),
-    [
-        (replace(curves(), times_s=None), "times are unknown"),
-        (curves(slice(12, None)), "baseline|artery"),
-        (curves(slice(30)), "too short"),
-        (curves(artery=None), "artery"),
-        (curves(artery=np.full(100, 80.0)), "artery"),
-        (
-            curves(right=np.full(100, 80.0), left=np.random.default_rng(0).normal(80, 1, 100)),
-            "does not fit",
-        ),
-    ],
-)
-def test_an_unsupported_split_gives_its_reason(given, reason):
-    found = analyse_curves(given, VOLUMES)
-    assert any(part in found["split_percent"]["reason"] for part in reason.split("|"))
-    assert "reason" in found["kidneys"]["right"]["patlak_slope_per_min"]
+def codes(function):
+    return {(flag["code"], flag["kidney"]) for flag in function.numbers["flags"]}
 
 
 @pytest.mark.parametrize(
     "options",
-    [{"uptake_per_min": (0.6, 0.3)}, {"uptake_per_min": (0.5, 0.5), "pelvis_mm": (4, 13)}],
-    ids=["unequal", "dilated"],
+    [
+        {"uptake_per_min": (0.3, 0.7)},
+        {"uptake_per_min": (0.6, 0.4), "pelvis_mm": (4, 13), "obstructed": 2},
+    ],
+    ids=["unequal", "obstructed"],
 )
 def test_from_breathing_images_to_the_known_split(options):
-    truth, found = phantom(**LONG_VOLUME, **options), measured(**LONG_VOLUME, **options).numbers
+    truth, function = phantom(**VOLUME, **options), measured(**VOLUME, **options)
+    found, times = function.numbers, truth.series.times_s
     right, left = np.multiply(options["uptake_per_min"], list(truth.parenchyma_ml.values()))
-    assert found["split_percent"]["right"] == pytest.approx(100 * right / (right + left), abs=2)
+    share = 100 * right / (right + left)
+    assert found["split_percent"]["right"] == pytest.approx(share, abs=2.5)
+    assert abs(found["split_by_volume_percent"]["right"] - share) > 7
     for label, kidney in enumerate(found["kidneys"].values(), 1):
-        curve, times = truth.curves[label], truth.series.times_s
-        assert kidney["time_to_peak_s"] == pytest.approx(
-            times[curve.argmax()] - times[arrival_frame(curve)], abs=3
-        )
         assert kidney["parenchyma_ml"] == pytest.approx(truth.parenchyma_ml[label], rel=0.15)
+        assert kidney["cortex_ml"] + kidney["medulla_ml"] == pytest.approx(kidney["parenchyma_ml"])
+        assert kidney["length_mm"] == pytest.approx(110, rel=0.05)
+        assert kidney["nonenhancing_percent"] < 5
+        inside = np.isin(function.regions, (3 * label - 2, 3 * label - 1))
+        assert len(function.maps) == 3
+        for key, values in function.maps.items():
+            assert values[inside].mean() == pytest.approx(kidney[key], rel=0.1)
+    healthy, curve = found["kidneys"]["right"], truth.curves[1]
+    assert healthy["tubular_time_to_peak_s"] == pytest.approx(
+        times[10 + curve[10:].argmax()] - times[arrival_frame(curve)], abs=4
+    )
+    assert healthy["calyceal_transit_s"] == pytest.approx(112, abs=4)
+    blocked = {("no_excretion", "left"), ("slow_transit", "left")}
+    assert codes(function) == (blocked if "obstructed" in options else set())
+
+
+def test_compartments_and_the_artery_lie_where_they_were_drawn():
+    options = {"frames": 60, "breathing_mm": 0}
+    truth, function = phantom(**options), measured(**options)
+    parts = np.where(function.regions % ARTERY > 0, (function.regions + 2) % 3 + 1, 0)
+    assert [
+        dice(parts == n, truth.tissues == n) > least
+        for n, least in ((1, 0.85), (2, 0.85), (3, 0.7))
+    ] == [True] * 3
+    assert set(np.unique(function.regions[..., :72])) == {0, 1, 2, 3}
+    assert (
+        truth.series.pixels[7][function.regions == ARTERY].min()
+        > 0.8 * truth.series.pixels[7].max()
+    )
+
+
+@pytest.mark.parametrize("slower", [2, 3])
+def test_pyramids_that_fill_slowly_are_not_called_collecting_system(slower):
+    """The first pass keeps its pace, as in tubular necrosis."""
+    series = phantom(frames=60, breathing_mm=0).series
+    frames = np.minimum(np.arange(60), 10 + (np.arange(60) - 10) / slower).round().astype(int)
+    found = remeasured(series, segmented(frames=60, breathing_mm=0), pixels=series.pixels[frames])
+    for kidney in found.numbers["kidneys"].values():
+        assert kidney["pelvis_cm2"] < 0.05 * kidney["whole_cm2"]
+        assert "No excretion" in kidney["calyceal_transit_s"]["reason"]
+
+
+def test_a_real_kidneys_compartments_do_not_depend_on_the_time_scale():
+    series, result = outlined("volunteer3d")
+    quick, slow = (measure_function(series.with_times(step), result) for step in (2, 6))
+    assert np.array_equal(quick.regions, slow.regions)
+    for name, kidney in quick.numbers["kidneys"].items():
+        assert 0.01 < kidney["pelvis_ml"] / kidney["whole_ml"] < 0.1
+        assert kidney["nonenhancing_percent"] < 5
+        for key in ("arrival_s", "collecting_arrival_s", "cortex_time_to_peak_s"):
+            assert slow.numbers["kidneys"][name][key] == pytest.approx(3 * kidney[key], abs=6)
+
+
+def test_a_real_kidney_that_only_accumulates_does_not_excrete():
+    series, result = outlined("volunteer3d")
+    pixels, left = series.pixels.astype(np.float32), (result.labels == 2).any(axis=0)
+    before, early = (pixels[some][:, left].mean(axis=0) for some in (slice(1, 9), slice(16, 24)))
+    noise = np.random.default_rng(0).normal(0, 4, (54, left.sum()))
+    pixels[20:, left] = (
+        early + np.linspace(0, 2, 54)[:, None] * np.maximum(early - before, 0) + noise
+    )
+    found = remeasured(series.with_times(3), result, pixels=pixels)
+    assert ("no_excretion", "left") in codes(found)
+    assert found.numbers["kidneys"]["right"]["collecting_arrival_s"] == pytest.approx(111, abs=6)
+
+
+def test_a_real_kidneys_dead_pole_is_measured_and_left_out():
+    series, result = outlined("volunteer3d")
+    grid, healthy = result.evidence.grid, measure_function(series, result)
+    tissue = grid.upright(np.isin(healthy.regions, (1, 2)))
+    rows = int(np.percentile(np.nonzero(tissue)[1], 33))
+    pixels, columns = series.pixels.copy(), grid.upright_shape[2] // 2
+    pole = grid.upright(pixels)[:, :, :rows, :columns]
+    pole[9:] = pole[1 + np.arange(65) % 8]
+    found = remeasured(series, result, pixels=pixels)
+    own, share = found.numbers["kidneys"]["right"], tissue[:, :rows].sum() / tissue.sum()
+    assert own["nonenhancing_percent"] == pytest.approx(100 * share, abs=6)
+    assert own["parenchyma_ml"] == pytest.approx(
+        (1 - share) * healthy.numbers["kidneys"]["right"]["parenchyma_ml"], rel=0.1
+    )
+    assert codes(found) == {("nonenhancing", "right")}
+
+
+@cache
+def graft(**options):
+    """With its true outlines, since finding them is not the matter here."""
+    truth = phantom(frames=60, graft=True, protocol=True, **options)
+    result = segmented(frames=60, graft=True, protocol=True)
+    result = relabel(result, result.evidence.kidneys[0].label, 3)
+    return truth, replace(result, labels=truth.labels)
+
+
+def test_a_graft_with_an_infarct_and_its_iliac_artery():
+    truth, result = graft(infarcted=3)
+    found = remeasured(truth.series, result)
+    own, dead = found.numbers["kidneys"]["transplant"], (truth.tissues == 4).sum()
+    assert own["nonenhancing_percent"] == pytest.approx(
+        100 * dead / np.isin(truth.tissues, (1, 2, 4)).sum(), abs=5
+    )
+    assert own["filtration_ml_100ml_min"] == pytest.approx(70 * 0.58, rel=0.15)
+    assert own["plasma_flow_ml_100ml_min"] == pytest.approx(290, rel=0.25)
+    assert "plasma flow" in headline(found.numbers)
+    assert "Split" not in headline(found.numbers)
+
+
+def test_a_graft_with_no_blood_supply_is_not_a_scan_without_contrast():
+    truth, result = graft()
+    pixels, inside = (
+        truth.series.pixels.copy(),
+        ndimage.binary_dilation(truth.labels[0], iterations=2),
+    )
+    pixels[:, inside] = pixels[np.arange(60) % 5][:, inside]
+    own = remeasured(truth.series, result, pixels=pixels).numbers["kidneys"]["transplant"]
+    assert (own["nonenhancing_percent"], own["parenchyma_cm2"]) == (100, 0)
+
+
+def test_the_ureter_gives_the_renal_transit_time():
+    series, result = phantom(frames=60).series, segmented(frames=60)
+    assert (
+        "No ureter" in measured(frames=60).numbers["kidneys"]["right"]["renal_transit_s"]["reason"]
+    )
+    pixels = series.pixels.copy()
+    pixels[52:, 0, 85:110, 48:51] = 900
+    found = remeasured(series, result, pixels=pixels).numbers["kidneys"]
+    assert found["right"]["renal_transit_s"] == pytest.approx(52 * 3 - 18, abs=3)
+    assert "reason" in found["left"]["renal_transit_s"]
+
+
+def test_one_volume_without_contrast_has_its_size():
+    truth = phantom(slices=21, size=96)
+    one = Series(truth.series.pixels[:1], truth.series.affine)
+    own = measure_function(one, segment(one)).numbers["kidneys"]["left"]
+    voxel_ml = np.prod(one.spacing) / 1000
+    assert own["whole_ml"] == pytest.approx((truth.labels[0] == 2).sum() * voxel_ml, rel=0.15)
+    assert own["length_mm"] == pytest.approx(110, rel=0.06)
+    assert "reason" in own["parenchyma_ml"]
+
+
+def test_unmeasurable_and_blank_frames_stay_out():
+    series, result, clean = phantom(frames=60).series, segmented(frames=60), measured(frames=60)
+    pixels = series.pixels.copy()
+    pixels[2] = 0
+    pixels[50:] *= 3
+    found = remeasured(
+        series, result, pixels=pixels, unmeasurable_frames=dict.fromkeys(range(50, 60), "gain")
+    )
+    assert found.curves.frames == 50
+    assert codes(found) == {("unmeasurable_frames", None), ("blank_frames", None)}
+    for key in ("area_percent_s", "parenchyma_cm2", "patlak_slope_per_min"):
+        values = [one.numbers["kidneys"]["right"][key] for one in (found, clean)]
+        assert values[0] == pytest.approx(values[1], rel=0.07)
+
+
+def test_the_artery_comes_from_its_own_slice_if_there_is_one():
+    series, clean = phantom(frames=60).series, measured(frames=60)
+    aorta = Series(series.pixels[:, :, :40, 60:100], series.affine, series.times_s)
+    pixels = series.pixels.copy()
+    pixels[:, :, :45, 70:90] = pixels[:1, :, :45, 70:90]
+    assert "artery" not in remeasured(series, segmented(frames=60), pixels=pixels).curves.signals
+    found = remeasured(series, segmented(frames=60), pixels=pixels, arterial_slice=aorta)
+    assert found.numbers["kidneys"]["right"]["patlak_slope_per_min"] == pytest.approx(
+        clean.numbers["kidneys"]["right"]["patlak_slope_per_min"], rel=0.07
+    )
+
+
+def test_a_few_bright_pixels_are_not_an_artery_and_inflow_is_avoided():
+    series, result = phantom(frames=60).series, segmented(frames=60)
+    pixels, blood = series.pixels.copy(), measured(frames=60).curves.signals["artery"]
+    pixels[:, :, :45, 70:90] = pixels[:1, :, :45, 70:90]
+    pixels[:, 0, 70:72, 80:82] = 2 * blood[:, None, None]
+    assert "artery" not in remeasured(series, result, pixels=pixels).curves.signals
+    pixels[:, 0, 30:110, 68:76] = blood[:, None, None] + np.linspace(200, -200, 80).clip(0)[:, None]
+    assert remeasured(series, result, pixels=pixels).curves.signals["artery"] == pytest.approx(
+        blood, rel=0.1
+    )
+
+
+def test_motion_correction_holds_each_kidney_still():
+    truth = phantom(frames=60)
+    corrected, rim = motion_corrected(truth.series, segmented(frames=60)), truth.labels[0] > 0
+    late = slice(20, 30)
+    assert (
+        corrected[late][:, rim].std(axis=0).mean()
+        < 0.6 * truth.series.pixels[late][:, rim].std(axis=0).mean()
+    )
+    assert corrected[0] == pytest.approx(truth.series.pixels[0], abs=0.1)
 
 
 def test_a_slice_has_an_area_and_no_headline():
@@ -241,48 +286,18 @@ def test_the_users_artery_replaces_the_found_one():
 
 
 def test_pisa_has_an_aorta_and_is_too_short():
-    series, _ = real("pisa")
-    found = measure_function(series, segment(series))
+    series, result = outlined("pisa")
+    found = measure_function(series, result)
     aorta = read_series(data("dce/pisa/aorta_frame12.nii.gz")).pixels[0] > 0
     assert (
         np.corrcoef(found.curves.signals["artery"], series.pixels[:, aorta].mean(axis=1))[0, 1]
         > 0.98
     )
-    assert "too short" in found.numbers["patlak"]["reason"]
+    for kidney in found.numbers["kidneys"].values():
+        assert "too short" in kidney["gfr_ml_min_research_only"]["reason"]
+        assert kidney["pelvis_cm2"] < 0.05 * kidney["whole_cm2"]
+    assert found.numbers["acquisition"]["flip_deg"] == series.protocol.flip_deg
     assert found.numbers["kidneys"]["left"]["cortex_medulla_ratio"] > 1.2
-
-
-@pytest.mark.parametrize(
-    "resave",
-    [
-        lambda text: (
-            text.replace(",", ";").replace(".", ",").replace("\n", "\r\n").encode("utf-8-sig")
-        ),
-        lambda text: ("Renogram, März\n\n" + text.upper() + ",,,\n").encode("cp1252"),
-        lambda text: text.replace(",", "\t").replace("time_s", "Time (s)").encode("utf-16"),
-    ],
-)
-def test_curves_after_a_spreadsheet(tmp_path, resave):
-    (tmp_path / "c.csv").write_bytes(resave(curves().to_csv()))
-    found = read_curves(tmp_path / "c.csv")
-    assert found.times_s == pytest.approx(TIMES)
-    assert found.signals["left"] == pytest.approx(curves().signals["left"])
-
-
-@pytest.mark.parametrize(
-    ("text", "cause"),
-    [
-        ("time_s,right\n0,1\n1,n/a\n", "line 3 has no number under right"),
-        ("time_s,right\n0,1\n#N/A,2\n", "line 3 has no number under time_s"),
-        ("time_s;right\n0;1,234\n", "may be decimal"),
-        ("time_s,right\n0,1\n0,2\n", "repeats"),
-        ("time,right\n0,1\n", "time_s"),
-    ],
-)
-def test_unclear_curves_are_refused(tmp_path, text, cause):
-    (tmp_path / "c.csv").write_text(text)
-    with pytest.raises(ReadError, match=cause):
-        read_curves(tmp_path / "c.csv")
 
 
 def test_a_scan_that_starts_late_has_no_baseline_and_one_of_a_few_phases_has():

@@ -6,8 +6,8 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ..core.errors import KidneyUNLSError
 from ..core.labels import KEYS, RESEARCH_ONLY
+from ..function.quantities import SETTINGS
 from .options import (
     add_json,
     decimal,
@@ -16,7 +16,7 @@ from .options import (
 from .output import print_result
 
 if TYPE_CHECKING:
-    from ..function.analysis import Acquisition
+    from ..function.acquisition import Acquisition
 
 
 def add_options(parser: ArgumentParser) -> None:
@@ -37,7 +37,7 @@ def add_options(parser: ArgumentParser) -> None:
 
 def run(options: Namespace) -> None:
     from ..function.analysis import analyse_curves
-    from ..function.wording import split_text, table_of
+    from ..function.wording import headline, table_of, withheld
     from ..io.curves import read_curves
 
     volumes = {
@@ -49,27 +49,40 @@ def run(options: Namespace) -> None:
         baseline_frames=options.baseline,
         acquisition=acquisition_of(options),
     )
-    rows = [[row[0].quantity.title, *(one.text for one in row)] for row in table_of(numbers)]
+    rows = [
+        [row[0].quantity.title, *(one.text for one in row)]
+        for row in table_of(numbers)
+        if any(one.value is not None for one in row)
+    ]
     print_result(options, numbers, [["", *numbers["kidneys"]], *rows])
-    if not options.json:
-        print(
-            f"\nSplit function: {split_text(numbers)}\n{numbers['split_uncertainty']}\n{RESEARCH_ONLY}"
-        )
+    if options.json:
+        return
+    print()
+    for reason, names in withheld(numbers).items():
+        print(f"{reason} Not given: {'; '.join(names)}.")
+    print(f"\n{headline(numbers)}")
+    if "reason" not in numbers["split_percent"]:
+        print(numbers["split_uncertainty"])
+    for flag in numbers["flags"]:
+        print(f"Warning: {flag['kidney'] + ' kidney: ' if flag['kidney'] else ''}{flag['message']}")
+    print(RESEARCH_ONLY)
 
 
 def add_acquisition(parser: ArgumentParser) -> None:
-    group = parser.add_argument_group("for absolute GFR (research), from a spoiled gradient echo")
-    group.add_argument("--flip-deg", type=decimal, metavar="A")
-    group.add_argument("--tr-s", type=decimal, metavar="S")
-    group.add_argument("--kidney-t1-s", type=decimal, metavar="S", help="before contrast")
-    group.add_argument("--blood-t1-s", type=decimal, metavar="S", help="default 1.65")
-    group.add_argument("--haematocrit", type=decimal, metavar="H", help="default 0.42")
+    group = parser.add_argument_group(
+        "for plasma flow and GFR (research), from a spoiled gradient echo",
+        "Flip angle, TR and field strength come from the images' files if they are there. "
+        "A T1 (before contrast) or haematocrit that is not given is taken as typical.",
+    )
+    for key, setting in SETTINGS.items():
+        unit = f" ({setting.unit})" if setting.unit.isalpha() else ""
+        group.add_argument(
+            f"--{key.replace('_', '-')}", type=decimal, metavar="X", help=setting.name + unit
+        )
 
 
 def acquisition_of(options: Namespace) -> Acquisition | None:
-    from ..function.analysis import Acquisition
+    from ..function.acquisition import Acquisition
 
     values = given(Acquisition, options)
-    if values and not {"flip_deg", "tr_s", "kidney_t1_s"} <= set(values):
-        raise KidneyUNLSError("Absolute GFR needs all of --flip-deg, --tr-s and --kidney-t1-s.")
     return Acquisition(**values) if values else None

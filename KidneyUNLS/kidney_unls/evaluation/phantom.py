@@ -10,13 +10,14 @@ from scipy import ndimage
 from ..core.arrays import Array, blur
 from ..core.errors import KidneyUNLSError
 from ..core.labels import LEFT, RIGHT, TRANSPLANT
-from ..core.series import Series
+from ..core.series import Protocol, Series
 from ..motion.tracking import move
 
 _FIELD_OF_VIEW_MM = 360.0
 _ARRIVAL_S = 16.0
 _TRANSIT_S = 110.0  # from the glomeruli to the calyces
 _SIGNAL_PER_MM = 640.0  # a linear scanner
+_PROTOCOL = Protocol(flip_deg=70, tr_s=0.003, field_strength_t=1.5)  # which is all but linear
 _FAT = 250.0
 _CENTRES_MM = {RIGHT: (74, 0, 4), LEFT: (-74, 0, 14), TRANSPLANT: (92, 0, -112)}
 _PELVIC_VIEW_MM = 90.0  # how much lower a graft's images are centred
@@ -48,6 +49,7 @@ def simulate_series(
     obstructed: int | None = None,
     dead: int | None = None,
     infarcted: int | None = None,
+    protocol: bool = False,
 ) -> Phantom:
     """Simulate a coronal series whose outlines and kinetics are known.
 
@@ -64,6 +66,7 @@ def simulate_series(
         obstructed: The label of a kidney that filters but never excretes.
         dead: The label of a kidney that is poorly perfused and filters nothing.
         infarcted: The label of a kidney whose upper third never enhances.
+        protocol: Record a flip angle, TR and field strength, so that flow and GFR are given.
 
     Returns:
         The `series`, with its true `labels`, volumes and curves.
@@ -128,7 +131,14 @@ def simulate_series(
         pixels[frame] = np.hypot(blur(image, 1.1 / pixel) * shading + noise[0], noise[1])
         for label in present:
             labels[frame][move((truth == label)[None], shift * (not graft))[0] > 0.5] = label
-    series = Series(pixels, affine, times, "simulated", simulated=True)
+    series = Series(
+        pixels,
+        affine,
+        times,
+        "simulated",
+        simulated=True,
+        protocol=_PROTOCOL if protocol else Protocol(),
+    )
     return Phantom(series, labels, volumes, curves, shifts * (not graft), tissues)
 
 

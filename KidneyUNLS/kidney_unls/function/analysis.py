@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from dataclasses import dataclass, fields
+from collections.abc import Callable, Collection, Mapping
+from contextlib import suppress
+from functools import partial
 from math import isfinite
 from typing import Any
 
@@ -12,243 +13,186 @@ import numpy as np
 from ..core.arrays import Array
 from ..core.errors import KidneyUNLSError
 from ..core.labels import KEYS
+from .acquisition import Acquisition
 from .curves import Curves
-from .kinetics import (
-    Patlak,
-    baseline_of,
-    concentration,
-    first_pass_frame,
-    integral,
-    patlak_with_transit,
-)
-from .measurement import Missing, or_reason
-from .renogram import Renogram
-from .split import split_percent
+from .drainage import Drainage, NoExcretion
+from .flags import FunctionFlag
+from .measurement import Measurement, Missing, measured, or_reason
+from .perfusion import Perfusion, fitted_curves, patlak_plot
+from .quantities import KIDNEY_QUANTITIES
+from .renogram import Renogram, cortex_medulla_ratio
+from .study import Study
 
-PATLAK_END_S = 90.0  # after arrival in the artery; later, filtrate leaves the parenchyma
+__all__ = ["SPLIT_UNCERTAINTY", "Acquisition", "analyse_curves", "numbers_of"]
+
 SPLIT_UNCERTAINTY = (
-    "In 78 real studies this split was on average 6.8 points from the radio-isotope value, "
-    "and 95% were within 20 points."
+    "In 78 real studies this split was on average 5 points from the radio-isotope value. "
+    "The interval includes that error."
 )
-_PATLAK_SHORTEST_S = 60.0
-_PATLAK_FEWEST_FRAMES = 6
-_FITS = 0.7  # of the enhancement, by sum of squares, that the model must explain
-_BLOOD_T1_S = 1.65
+_USUAL_EXCRETION_S = 240.0  # well beyond a healthy kidney's tubular transit
+_LATE = 1.2  # times the other kidney's transit; healthy kidneys differ less
+_LIKELY = 0.95  # the chance of poor drainage that is worth a flag
+_NOTABLE_PERCENT = 10.0  # non-enhancing; the outline's errors give less
 
-
-@dataclass(frozen=True, kw_only=True)
-class Acquisition:
-    """A spoiled gradient echo's settings, which absolute GFR needs."""
-
-    flip_deg: float
-    tr_s: float
-    kidney_t1_s: float
-    blood_t1_s: float = _BLOOD_T1_S
-    haematocrit: float = 0.42
-
-    def __post_init__(self) -> None:
-        limits = {
-            "flip_deg": 90,
-            "tr_s": 0.2,
-            "kidney_t1_s": 5,
-            "blood_t1_s": 5,
-            "haematocrit": 0.8,
-        }
-        for field in fields(self):
-            if not 0 < getattr(self, field.name) <= limits[field.name]:
-                raise KidneyUNLSError(
-                    f"{field.name} must be above 0 and at most {limits[field.name]}."
-                )
+Sizes = Mapping[str, Mapping[str, Measurement]]  # by kidney, then by key
 
 
 def analyse_curves(
     curves: Curves,
-    volumes_ml: Mapping[str, float | Missing],
+    volumes_ml: Mapping[str, float],
     *,
     baseline_frames: int | None = None,
     acquisition: Acquisition | None = None,
 ) -> dict[str, Any]:
-    """Per-kidney numbers and split function. `volumes_ml` is the parenchyma of each kidney."""
-    names = [name for name in KEYS.values() if name in curves.signals]
+    """Measure each kidney's perfusion, filtration and drainage, and the split, from curves.
+
+    Args:
+        curves: Raw signal against time, as `read_curves` gives it.
+        volumes_ml: The parenchyma of "right", "left" or "transplant", in mL. The split and GFR
+            need it.
+        baseline_frames: Shortens the baseline, which is otherwise found from the curves.
+        acquisition: Flip angle, TR and T1, which plasma flow and GFR need.
+
+    Returns:
+        The numbers, ready for JSON. Each key names its unit. In place of a number that the
+        curves cannot support stands `{"reason": "..."}`.
+
+    Example:
+        >>> numbers = analyse_curves(read_curves("curves.csv"), {"right": 140, "left": 155})
+        >>> numbers["split_percent"]["right"], numbers["split_interval_percent"]["right"]
+    """
     for name, volume in volumes_ml.items():
-        if name not in names:
+        if name not in KEYS.values() or name not in curves.signals:
             raise KidneyUNLSError(f"A volume is given for the {name} kidney, but it has no curve.")
-        if not isinstance(volume, Missing) and not (isfinite(volume) and volume > 0):
+        if not (isfinite(volume) and volume > 0):
             raise KidneyUNLSError(f"The volume of the {name} kidney must be above zero.")
     if baseline_frames is not None and not 0 < baseline_frames < curves.frames:
         raise KidneyUNLSError(f"The baseline must be from 1 to {curves.frames - 1} frames.")
-    study = _Study(curves, names, volumes_ml, baseline_frames, acquisition)
+    study = Study(curves, acquisition or Acquisition(), baseline_rows=baseline_frames)
+    key, absent = "parenchyma_ml", "The kidney's volume was not given."
+    sizes = {
+        name: {
+            key: Measurement(key, float(volumes_ml[name]))
+            if name in volumes_ml
+            else Measurement(key, reason=absent)
+        }
+        for name in study.names
+    }
+    return numbers_of(study, sizes)
+
+
+def numbers_of(study: Study, sizes: Sizes, sought: Collection[str] = ()) -> dict[str, Any]:
+    """`sought` names the curves that the images were searched for, found or not."""
+    volumes = {name: own["parenchyma_ml"] for name, own in sizes.items()}
+    drainage = {name: Drainage(study, name, sought) for name in study.names}
+    kidneys = {}
+    for name in study.names:
+        measures = _measures(study, name, Perfusion(study, name, volumes[name]), drainage[name])
+        found = {**sizes[name], **{key: measured(key, one) for key, one in measures.items()}}
+        entries = [found[key].serialised() for key in KIDNEY_QUANTITIES if key in found]
+        kidneys[name] = {key: value for entry in entries for key, value in entry.items()}
+    split = _Split(study, volumes)
+    flags = [*study.flags, *_findings(study, sizes, drainage)]
     return {
-        "baseline_frames": or_reason(lambda: study.baseline),
-        "kidneys": {name: study.numbers(name) for name in names},
-        "split_percent": or_reason(study.split),
-        "split_interval_percent": or_reason(study.split_interval),
-        "split_by_volume_percent": or_reason(study.split_by_volume),
-        "split_by_slope_percent": or_reason(study.split_by_slope),
+        "baseline_frames": or_reason(lambda: int(study.curves.numbers[study.baseline_count])),
+        "kidneys": kidneys,
+        "split_percent": or_reason(split.percent),
+        "split_interval_percent": or_reason(split.interval),
+        "split_by_volume_percent": or_reason(split.by_volume),
+        "split_by_slope_percent": or_reason(split.by_slope),
         "split_uncertainty": SPLIT_UNCERTAINTY,
-        "patlak": or_reason(study.patlak_plot),
+        "flags": [flag.serialised() for flag in flags],
+        "acquisition": study.acquisition.serialised(study.names),
+        "fits": or_reason(lambda: fitted_curves(study)),
+        "patlak": or_reason(lambda: patlak_plot(study)),
     }
 
 
-class _Study:
-    """Each method raises `Missing` where the data cannot support its number."""
+def _measures(
+    study: Study, name: str, perfusion: Perfusion, drainage: Drainage
+) -> dict[str, Callable[[], Any]]:
+    whole, cortex, medulla = (Renogram(study, name + part) for part in ("", "_cortex", "_medulla"))
+    return {
+        "plasma_flow_ml_100ml_min": perfusion.plasma_flow_ml_100ml_min,
+        "vascular_transit_s": perfusion.vascular_transit_s,
+        "artery_to_cortex_delay_s": lambda: cortex.foot_s() - Renogram(study, "artery").foot_s(),
+        "gfr_ml_min_research_only": perfusion.gfr_ml_min,
+        "gfr_ml_min_1_73m2": perfusion.gfr_ml_min_1_73m2,
+        "filtration_ml_100ml_min": perfusion.filtration_ml_100ml_min,
+        "filtration_fraction_percent": perfusion.filtration_fraction_percent,
+        "patlak_slope_per_min": perfusion.patlak_slope_per_min,
+        "tubular_transit_s": perfusion.tubular_transit_s,
+        "tubular_time_to_peak_s": drainage.tubular_time_to_peak_s,
+        "calyceal_transit_s": drainage.calyceal_transit_s,
+        "renal_transit_s": drainage.renal_transit_s,
+        "collecting_arrival_s": drainage.collecting_arrival_s,
+        "remaining_percent": drainage.remaining_percent,
+        "washout_percent": drainage.washout_percent,
+        "arrival_s": whole.arrival_s,
+        "time_to_first_pass_peak_s": whole.time_to_first_pass_peak_s,
+        "time_to_peak_s": whole.time_to_peak_s,
+        "peak_enhancement_percent": whole.peak_enhancement_percent,
+        "upslope_percent_per_s": whole.upslope_percent_per_s,
+        "area_percent_s": whole.area_percent_s,
+        "cortex_upslope_percent_per_s": cortex.upslope_percent_per_s,
+        "cortex_time_to_peak_s": cortex.time_to_first_peak_s,
+        "cortex_plateau_percent": cortex.plateau_percent,
+        "medulla_upslope_percent_per_s": medulla.upslope_percent_per_s,
+        "medulla_time_to_peak_s": medulla.time_to_peak_s,
+        "medulla_plateau_percent": medulla.plateau_percent,
+        "cortex_medulla_ratio": partial(cortex_medulla_ratio, study, name),
+    }
 
-    def __init__(
-        self,
-        curves: Curves,
-        names: list[str],
-        volumes: Mapping[str, float | Missing],
-        baseline: int | None,
-        acquisition: Acquisition | None,
-    ) -> None:
-        self._curves, self._names, self._volumes = curves, names, volumes
-        self._acquisition, self._given_baseline = acquisition, baseline
-        self._fits: dict[tuple[str, bool], tuple[Patlak, Array]] = {}
-        # The agent reaches the artery first, and its curve shows the moment best.
-        arrivals = {
-            n: first_pass_frame(curves.signals[n], curves.times_s)
-            for n in ("artery", *names)
-            if n in curves.signals
-        }
-        self._artery_arrival = arrivals.get("artery")
-        # A kidney that rises only slowly says nothing against one that shows the first pass.
-        known = [frame for frame in arrivals.values() if frame] or [0] * (0 in arrivals.values())
-        self._arrival = (
-            min(known, default=None) if self._artery_arrival is None else self._artery_arrival
-        )
 
-    @property
-    def baseline(self) -> int:
-        if self._arrival is None:
-            raise Missing("No contrast arrives in this series.")
-        if self._given_baseline is not None:
-            return min(self._given_baseline, self._arrival or self._given_baseline)
-        if self._arrival == 0:
-            raise Missing("There is no baseline: the scan does not show contrast arriving.")
-        return self._arrival
+def _findings(study: Study, sizes: Sizes, drainage: Mapping[str, Drainage]) -> list[FunctionFlag]:
+    flags, excreted, dry = [], [], []
+    for name in study.names:
+        dead = sizes[name].get("nonenhancing_percent")
+        if dead and dead.value and dead.value >= _NOTABLE_PERCENT:
+            flags.append(FunctionFlag("nonenhancing", dead.value, name))
+        try:
+            excreted.append(drainage[name].calyceal_transit_s())
+        except Missing as reason:
+            dry += [name] * isinstance(reason, NoExcretion)
+    if dry and study.scanned_s > min([_USUAL_EXCRETION_S, *(_LATE * one for one in excreted)]):
+        flags += [FunctionFlag("no_excretion", study.scanned_s, name) for name in dry]
+    with suppress(Missing):
+        slow = (study.uptakes.slow > _LIKELY) & study.uptakes.measurable
+        flags += [FunctionFlag("slow_transit", kidney=study.names[n]) for n in np.flatnonzero(slow)]
+    return flags
 
-    def numbers(self, name: str) -> dict[str, Any]:
-        renogram = Renogram(self._curves, name, lambda: self.baseline)
-        return {
-            "parenchyma_ml": or_reason(lambda: self._volume(name)),
-            **renogram.numbers(),
-            "patlak_slope_per_min": or_reason(lambda: 60 * self._measured_slope(name)),
-            "gfr_ml_min_research_only": or_reason(lambda: self._gfr(name)),
-        }
 
-    def split(self) -> dict[str, Any]:
-        return self._by_name(split_percent(self._split_fits(), self._sizes())[0])
+class _Split:
+    def __init__(self, study: Study, volumes: Mapping[str, Measurement]) -> None:
+        self._study, self._volumes = study, volumes
 
-    def split_interval(self) -> dict[str, Any]:
-        return self._by_name(split_percent(self._split_fits(), self._sizes())[1])
+    def percent(self) -> dict[str, Any]:
+        return self._by_name(self._shares(self._sizes())[:, 0])
 
-    def split_by_volume(self) -> dict[str, Any]:
-        return self._by_name(100 * self._sizes() / self._sizes().sum())
+    def interval(self) -> dict[str, Any]:
+        return self._by_name(self._shares(self._sizes())[:, 1:])
 
-    def split_by_slope(self) -> dict[str, Any]:
-        return self._by_name(split_percent(self._split_fits(), np.ones(len(self._names)))[0])
+    def by_volume(self) -> dict[str, Any]:
+        return self._by_name(self._sizes() / self._sizes().sum())
 
-    def patlak_plot(self) -> dict[str, Any]:
-        times, window = self._window()
-        kidneys = {}
-        for name in self._names:
-            fit, artery = self._fit(name)
-            shown = (times >= times[window][0]) & (artery > 0.05 * artery.max())
-            kidneys[name] = {
-                "stretched_time_s": (integral(times, artery)[shown] / artery[shown]).tolist(),
-                "ratio": (self._enhancement(name, absolute=False)[shown] / artery[shown]).tolist(),
-                "in_window": window[shown].tolist(),
-                "intercept": fit.vascular_share,
-                "slope_per_s": fit.slope_per_s,
-            }
-        if not kidneys:
-            raise Missing("No kidney was found.")
-        return {"window_s": times[window][[0, -1]].tolist(), "kidneys": kidneys}
+    def by_slope(self) -> dict[str, Any]:
+        return self._by_name(self._shares(np.ones(len(self._names())))[:, 0])
 
-    def _by_name(self, values: Array) -> dict[str, Any]:
-        return dict(zip(self._names, values.tolist(), strict=True))
-
-    def _several(self) -> list[str]:
-        if len(self._names) < 2:
+    def _names(self) -> list[str]:
+        if len(self._study.names) < 2:
             raise Missing("Split function needs two kidneys, and fewer were found.")
-        return self._names
+        return self._study.names
 
     def _sizes(self) -> Array:
-        return np.array([self._volume(name) for name in self._several()])
+        sizes = np.array([self._volumes[name].required() for name in self._names()])
+        if not sizes.any():
+            raise Missing("No kidney has parenchyma that enhances.")
+        return sizes
 
-    def _split_fits(self) -> list[Patlak]:
-        fits = [self._fit(name)[0] for name in self._several()]
-        if all(fit.explained < _FITS for fit in fits):
-            raise Missing("The Patlak model does not fit either kidney's curve.")
-        return fits
+    def _shares(self, sizes: Array) -> Array:
+        if not self._study.uptakes.measurable[sizes > 0].any():
+            raise Missing("No uptake was measured: neither kidney's can be told from none.")
+        return self._study.uptakes.shares(sizes)
 
-    def _volume(self, name: str) -> float:
-        volume = self._volumes.get(name, Missing("The kidney's volume was not given."))
-        if isinstance(volume, Missing):
-            raise volume
-        return volume
-
-    def _window(self) -> tuple[Array, Array]:
-        """All times, and which of them lie between the artery's arrival and any outflow."""
-        times = self._curves.times_s
-        if times is None:
-            raise Missing("The frame times are unknown.")
-        if self._artery_arrival is None:
-            raise Missing("No enhancing artery was found.")
-        start = times[max(self._artery_arrival, self.baseline)]
-        end = start + PATLAK_END_S
-        for name in self._names:
-            outflow = or_reason(
-                Renogram(self._curves, name, lambda: self.baseline).collecting_arrival_s
-            )
-            if isinstance(outflow, float):
-                end = min(end, max(outflow, start + _PATLAK_SHORTEST_S))
-        if times[-1] - start < _PATLAK_SHORTEST_S:
-            raise Missing(
-                f"The scan is too short: it ends {times[-1] - start:.0f} s after contrast "
-                f"arrives, and {_PATLAK_SHORTEST_S:.0f} s are needed."
-            )
-        window = (times >= start) & (times <= end)
-        if window.sum() < _PATLAK_FEWEST_FRAMES:
-            raise Missing("The frames are too far apart for a Patlak fit.")
-        return times, window
-
-    def _enhancement(self, name: str, *, absolute: bool) -> Array:
-        """Relative to the baseline, which cancels the coil's shading; or as a concentration."""
-        signal = self._curves.signals[name]
-        if (baseline := baseline_of(signal, self.baseline)) <= 0:
-            raise Missing("The baseline signal is not above zero: give the scanner's own signal.")
-        if not (absolute and (settings := self._acquisition)):
-            return np.asarray(signal / baseline - 1)
-        t1_s = settings.blood_t1_s if name == "artery" else settings.kidney_t1_s
-        # The relaxivity cancels between the kidney and the artery.
-        agent = concentration(
-            signal,
-            baseline,
-            flip_deg=settings.flip_deg,
-            tr_s=settings.tr_s,
-            t1_s=t1_s,
-            relaxivity=1,
-        )
-        if np.isnan(agent).any():
-            raise Missing("The signal rises higher than these acquisition settings allow.")
-        return agent / (1 - settings.haematocrit) if name == "artery" else agent
-
-    def _fit(self, name: str, *, absolute: bool = False) -> tuple[Patlak, Array]:
-        if (name, absolute) not in self._fits:
-            times, window = self._window()
-            tissue, artery = (self._enhancement(n, absolute=absolute) for n in (name, "artery"))
-            artery = np.where(np.arange(len(times)) < self.baseline, 0, artery)
-            self._fits[name, absolute] = patlak_with_transit(times, tissue, artery, window)
-        return self._fits[name, absolute]
-
-    def _measured_slope(self, name: str, *, absolute: bool = False) -> float:
-        fit, _ = self._fit(name, absolute=absolute)
-        if fit.explained < _FITS or fit.slope_per_s <= 2 * fit.slope_error_per_s:
-            raise Missing("The Patlak fit cannot tell this kidney's uptake from none.")
-        return fit.slope_per_s
-
-    def _gfr(self, name: str) -> float:
-        if self._acquisition is None:
-            raise Missing("The acquisition settings (flip angle, TR and T1) were not given.")
-        return 60 * self._measured_slope(name, absolute=True) * self._volume(name)
+    def _by_name(self, shares: Array) -> dict[str, Any]:
+        return dict(zip(self._names(), (100 * shares).tolist(), strict=True))

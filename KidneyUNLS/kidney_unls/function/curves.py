@@ -5,18 +5,17 @@ from __future__ import annotations
 import csv
 import io
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 
-from ..core.arrays import Array
+from ..core.arrays import Array, Mask
 from ..core.labels import KEYS
 
 COMPARTMENTS = ("cortex", "medulla", "collecting")
 COLUMNS = (
     "artery",
     *KEYS.values(),
-    *(f"{k}_{part}" for k in KEYS.values() for part in COMPARTMENTS),
+    *(f"{k}_{part}" for k in KEYS.values() for part in (*COMPARTMENTS, "ureter")),
 )
 
 
@@ -27,12 +26,20 @@ class Curves:
     frames: int
     times_s: Array | None
     signals: dict[str, Array]
+    frame_numbers: Array | None = None  # in the series, if some of its frames are left out
+
+    @property
+    def numbers(self) -> Array:
+        return np.arange(self.frames) if self.frame_numbers is None else self.frame_numbers
+
+    def subset(self, rows: Mask) -> Curves:
+        times = None if self.times_s is None else self.times_s[rows]
+        signals = {name: signal[rows] for name, signal in self.signals.items()}
+        return Curves(int(rows.sum()), times, signals, self.numbers[rows])
 
     @property
     def axis(self) -> tuple[str, Array]:
-        return (
-            ("frame", np.arange(self.frames)) if self.times_s is None else ("time_s", self.times_s)
-        )
+        return ("frame", self.numbers) if self.times_s is None else ("time_s", self.times_s)
 
     def to_csv(self) -> str:
         """The artery and both native kidneys always have a column, empty if they were not found."""
@@ -44,10 +51,3 @@ class Curves:
             cells = (f"{self.signals[n][frame]:.7g}" if n in self.signals else "" for n in names)
             writer.writerow([f"{moment:.7g}", *cells])
         return text.getvalue()
-
-
-def read_curves(path: Path | str) -> Curves:
-    """Moved to `io.curves`."""
-    from ..io.curves import read_curves
-
-    return read_curves(path)

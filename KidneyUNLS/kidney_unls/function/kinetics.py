@@ -1,125 +1,106 @@
-"""Tracer kinetics on single curves: arrival, concentration and the Patlak model."""
+"""Convolutions and least squares for the filtration model. Time is each array's last axis."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from ..core.arrays import Array
 
-_SIGNIFICANT = 6.0  # times the noise
-_FEW_FRAMES = 8
-_VASCULAR_TRANSITS_S = np.arange(0, 15.1, 0.5)
+_NEAR_PEAK = 6  # frames; if the bolus spans more, straight lines follow it well
 
 
-def noise_of(signal: Array) -> float:
-    """The noise's standard deviation, from second differences, which ignore smooth change."""
-    if len(signal) <= _FEW_FRAMES:  # their differences are all enhancement
-        return 0.0
-    return float(np.median(np.abs(np.diff(signal, 2))) / 0.6745 / 6**0.5)
-
-
-def arrival_frame(signal: Array) -> int | None:
-    """The first enhanced frame; 0 if the curve rises from the start; None if it never rises."""
-    peak, noise = int(signal.argmax()), noise_of(signal)
-    floor = float(np.percentile(signal[: peak + 1], 10))
-    rise = signal[peak] - floor
-    if rise <= max(_SIGNIFICANT * noise, 0.08 * abs(floor)):
-        return None
-    # Find the upstroke, then walk down it to where the baseline ends.
-    frame = int(np.argmax(np.minimum(signal, np.append(signal[1:], np.inf)) > floor + 0.4 * rise))
-    frame = min(frame or peak, peak)
-    while frame > 1:
-        before = signal[: frame - 1]
-        if signal[frame - 1] <= np.median(before) + max(2 * noise, 0.04 * rise):
-            return frame
-        frame -= 1
-    # A scan of a few phases has one unenhanced frame; a fast one that rises at once began late.
-    return int(len(signal) <= _FEW_FRAMES and signal[1] - signal[0] > 0.4 * rise)
-
-
-def first_pass_frame(signal: Array, times: Array | None) -> int | None:
-    """Like `arrival_frame`, but 0 if the rise is too slow to be the agent's first arrival."""
-    frame = arrival_frame(signal)
-    if frame and times is not None:
-        soon = signal[frame : np.searchsorted(times, times[frame] + 15, "right")]
-        if soon.max() < 1.2 * baseline_of(signal, frame):
-            return 0
-    return frame
-
-
-def baseline_of(signal: Array, frames: int) -> float:
-    """The mean of the unenhanced frames, but for the first, which is not yet in steady state."""
-    return float(signal[min(1, frames - 1) : frames].mean())
-
-
-def concentration(
-    signal: Array, baseline: float, *, flip_deg: float, tr_s: float, t1_s: float, relaxivity: float
-) -> Array:
-    """mM from a spoiled gradient echo's signal; NaN where it exceeds what the sequence can give."""
-    cosine, decay = np.cos(np.radians(flip_deg)), np.exp(-tr_s / t1_s)
-    share = signal / baseline * (1 - decay) / (1 - cosine * decay)  # of the fully relaxed signal
-    share = np.where(share < 1, share, np.nan)
-    rate = -np.log((1 - share) / (1 - cosine * share)) / tr_s
-    return np.asarray((rate - 1 / t1_s) / relaxivity)
-
-
-def integral(times: Array, curve: Array) -> Array:
+def integral(times: Array, curves: Array) -> Array:
     """The running integral, by trapezoids."""
-    return np.append(0, np.cumsum(np.diff(times) * (curve[1:] + curve[:-1]) / 2))
+    areas = np.diff(times) * (curves[..., 1:] + curves[..., :-1]) / 2
+    return np.concatenate([0 * curves[..., :1], np.cumsum(areas, axis=-1)], axis=-1)
+
+
+def refined(times: Array, artery: Array) -> tuple[Array, Array]:
+    """The curve, with cubic steps between the frames about its peak.
+
+    Straight lines would widen the bolus, and so shorten the transit that is fitted to it.
+    """
+    peak = int(artery.argmax())
+    near = np.arange(max(peak - _NEAR_PEAK, 0), min(peak + _NEAR_PEAK, len(times) - 1))[:, None]
+    step, rise, slopes = (
+        times[near + 1] - times[near],
+        np.diff(artery)[near],
+        np.gradient(artery, times),
+    )
+    start, end = (slopes[near + n] * step - rise for n in (0, 1))
+    part = np.array([0.25, 0.5, 0.75])
+    values = artery[near] + part * rise + part * (1 - part) * ((1 - part) * start - part * end)
+    clock = np.append(times, times[near] + part * step)
+    order = np.argsort(clock)
+    return clock[order], np.append(artery, np.maximum(values, 0))[order]
+
+
+def delayed(times: Array, curves: Array, delays_s: Array) -> Array:
+    """Curves (delays or 1, ..., frames), each later by its delay."""
+    rows = np.interp(times - delays_s[:, None], times, np.arange(len(times)))
+    rows = np.expand_dims(rows, tuple(range(1, curves.ndim - 1)))
+    before = np.minimum(rows.astype(int), len(times) - 2)
+    first, second = (np.take_along_axis(curves, before + n, axis=-1) for n in (0, 1))
+    return np.asarray(first + (rows - before) * (second - first))
+
+
+def dispersed(times: Array, curves: Array, transits_s: Array) -> Array:
+    """The curves (n, frames) after well-mixed compartments: (transits, n, frames).
+
+    Exact for curves that are linear between frames.
+    """
+    steps = np.diff(times)[:, None, None] / transits_s[:, None]
+    lost, inputs = -np.expm1(-steps), curves.T[:, None]
+    result = np.zeros((len(times), len(transits_s), len(curves)))
+    result[1:] = inputs[:-1] * lost + np.diff(inputs, axis=0) * (1 - lost / steps)
+    for n, kept in enumerate(1 - lost):
+        result[n + 1] += kept * result[n]
+    return np.ascontiguousarray(np.moveaxis(result, 0, -1))
+
+
+def retained(times: Array, plasma: Array, transits_s: Array, plug_shares: Array) -> Array:
+    """What tubules hold, for each unit of uptake from `plasma` (n, frames): (tubules, n, frames).
+
+    Filtrate spends `plug_shares` of its mean transit in plug flow, and the rest well mixed.
+    """
+    mixed_s, filtered = transits_s * (1 - plug_shares), integral(times, plasma)
+    mixed_out = filtered - mixed_s[:, None, None] * dispersed(times, plasma, mixed_s)
+    return np.asarray(filtered - delayed(times, mixed_out, transits_s * plug_shares))
 
 
 @dataclass(frozen=True)
-class Patlak:
-    """tissue = vascular_share x artery + slope x the artery's integral."""
+class LinearFits:
+    """Fits of tissue = plasma_volume x plasma + uptake x tubules, with uptake not below zero."""
 
-    slope_per_s: float
-    slope_error_per_s: float
-    vascular_share: float
-    explained: float  # the share of the tissue curve, by sum of squares
-
-
-def patlak(
-    times: Array, tissue: Array, artery: Array, window: Array | slice = slice(None)
-) -> Patlak:
-    """Least squares on the curves themselves; dividing by the artery first would amplify noise."""
-    design = np.column_stack([artery, integral(times, artery)])[window]
-    inverse = np.linalg.pinv(design)
-    share, slope = solution = inverse @ tissue[window]
-    residual = float(((design @ solution - tissue[window]) ** 2).sum())
-    error = np.sqrt(residual / max(len(design) - 2, 1)) * np.linalg.norm(inverse[1])
-    explained = 1 - (residual + 1e-30) / (tissue[window] @ tissue[window] + 1e-30)
-    return Patlak(float(slope), float(error), float(share), float(explained))
+    plasma_volume: Array  # mL/mL
+    uptake: Array  # mL/mL/s
+    residual: Array  # the sum of squares
+    uptake_variance: Array  # for noise of variance 1
 
 
-def patlak_with_transit(
-    times: Array, tissue: Array, artery: Array, window: Array
-) -> tuple[Patlak, Array]:
-    """The best fit over the blood's transit time through the kidney, and the input that it used."""
-    inputs = [dispersed(times, artery, transit) for transit in _VASCULAR_TRANSITS_S]
-    fits = [patlak(times, tissue, one, window) for one in inputs]
-    unexplained = np.array([1 - fit.explained for fit in fits])
-    best = fits[int(unexplained.argmin())]
-    # Transit times that fit almost as well give other slopes, and that widens the error.
-    weights = (max(unexplained.min(), 1e-30) / np.maximum(unexplained, 1e-30)) ** (
-        (window.sum() - 3) / 2
+def linear_fits(plasma: Array, tubules: Array, tissue: Array) -> LinearFits:
+    """Fits for all pairs of basis curves at once. `tissue` is (frames,), or (frames, voxels)."""
+    per_voxel = (..., *[None] * (tissue.ndim - 1))
+    pp, pt, tt = (
+        np.asarray(np.einsum("...n,...n->...", *pair), tissue.dtype)[per_voxel] + 1e-30
+        for pair in ((plasma, plasma), (plasma, tubules), (tubules, tubules))
     )
-    others = np.average(
-        [(fit.slope_per_s - best.slope_per_s) ** 2 for fit in fits], weights=weights
-    )
-    error = float(np.sqrt(best.slope_error_per_s**2 + others))
-    return replace(best, slope_error_per_s=error), inputs[int(unexplained.argmin())]
+    py, ty = plasma.astype(tissue.dtype) @ tissue, tubules.astype(tissue.dtype) @ tissue
+    apart = np.maximum(tt - pt**2 / pp, 1e-30)  # what of the tubules' curve plasma cannot mimic
+    uptake = np.maximum((ty - py * pt / pp) / apart, 0)
+    total = np.einsum("n...,n...->...", tissue, tissue)
+    floor = 10 * np.finfo(tissue.dtype).eps * total + 1e-30
+    residual = np.maximum(total - py**2 / pp - uptake**2 * apart, floor)
+    return LinearFits((py - uptake * pt) / pp, uptake, residual, 1 / apart)
 
 
-def dispersed(times: Array, artery: Array, transit_s: float) -> Array:
-    """The artery's curve after a well-mixed vascular bed; exact for a piecewise linear curve."""
-    if transit_s == 0:
-        return artery
-    steps = np.diff(times) / transit_s
-    kept = np.exp(-steps)
-    gained = artery[:-1] * (1 - kept) + np.diff(artery) * (1 - (1 - kept) / steps)
-    curve = np.zeros(len(artery))
-    for n in range(len(steps)):
-        curve[n + 1] = kept[n] * curve[n] + gained[n]
-    return curve
+def likelihood(residual: Array, frames: float, axis: int | None = None) -> Array:
+    """Of fits to `frames` independent frames with unknown noise. The best is 1."""
+    return np.asarray((residual / residual.min(axis=axis)) ** (-frames / 2))
+
+
+def mean_and_sd(values: Array, weights: Array) -> tuple[float, float]:
+    mean = float(np.average(values, weights=weights))
+    return mean, float(np.sqrt(np.average((values - mean) ** 2, weights=weights)))

@@ -2,35 +2,46 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from ..core.arrays import Array, Box, Mask, bounding_box, nested
+from ..core.arrays import Array, Mask, bounding_box, nested
 from ..core.errors import KidneyUNLSError
 from ..core.grid import WorkingGrid
-from ..core.labels import KEYS, NOT_LABELLED, TRANSPLANT
+from ..core.labels import NOT_LABELLED, TRANSPLANT
 from ..core.segmentation import Segmentation
 from ..core.series import Series
 from ..motion.compensation import align, native_shifts
-from .analysis import Acquisition, analyse_curves
+from .acquisition import Acquisition
+from .analysis import numbers_of
+from .anatomy import ureter_signal
 from .artery import find_artery
+from .bolus import first_pass
 from .curves import Curves
-from .measurement import Missing, or_reason
-from .regions import ARTERY, CORTEX, MEDULLA, REGION_KEYS, Phases, compartments
+from .flags import FunctionFlag
+from .kidney import StillKidney
+from .maps import voxel_maps
+from .measurement import Missing
+from .regions import ARTERY, Phases
+from .screening import screen
+from .study import Study
 
-_VOTING_FRAMES = 12
-_CUT_SHARE = 0.15  # of its largest section, lying on the image's edge
+_VOTING_FRAMES = 12  # whose outlines decide the one region
+_SAMPLED_VOXELS = 5000  # of each frame, for its brightest blood
+_BLOOD_PERCENTILE = 99.7
 
 
 @dataclass(frozen=True, eq=False)
 class Function:
-    frame: int  # the one that `regions` and `enhancement` lie on: the cortex at its peak
+    frame: int  # the one that the arrays lie on: the cortex at its peak
     regions: Array  # (k, j, i), with the values of REGION_KEYS
     enhancement: Array  # (k, j, i): per cent of the baseline, in the nephrographic phase
     curves: Curves
     numbers: dict[str, Any]
+    maps: dict[str, Array]  # (k, j, i), 0 outside the parenchyma; those of MAPS that can be given
 
 
 def measure_function(
@@ -41,139 +52,165 @@ def measure_function(
     frame: int | None = None,
     acquisition: Acquisition | None = None,
 ) -> Function:
-    """`regions` (k, j, i), drawn on `frame`, overrule the automatic ones except where they are 255.
+    """Measure each kidney's size, perfusion, filtration and drainage, and the split.
 
-    If they hold an artery, it replaces the automatic one altogether.
+    Args:
+        series: The images, in the scanner's own signal.
+        result: Their segmentation.
+        regions: A map (k, j, i) that overrules the automatic compartments except where it is 255.
+            An artery in it (10) replaces the automatic one altogether.
+        frame: The frame on which `regions` was drawn.
+        acquisition: Settings that overrule or complete those in the series' files.
+
+    Returns:
+        The `curves` in the scanner's units, the `numbers` (each key names its unit), and the
+        `regions`, `enhancement` (%) and `maps`.
+
+    Example:
+        >>> series = simulate_series().series
+        >>> measure_function(series, segment(series)).numbers["kidneys"]["left"]["length_mm"]
     """
     result.check_belongs_to(series)
     if regions is None:
         regions = np.full(series.pixels.shape[1:], NOT_LABELLED, np.uint8)
     elif regions.shape != series.pixels.shape[1:] or frame not in range(series.frames):
         raise KidneyUNLSError("Regions must have the size of one frame, and name that frame.")
-    grid = result.evidence.grid
-    frames, labels = grid.upright(series.pixels), grid.upright(result.labels)
-    anywhere = grid.upright(np.bitwise_or.reduce(result.labels, axis=0)) > 0
-    phases = _phases(frames, labels, anywhere, series.times_s)
+    grid, usable = result.evidence.grid, np.ones(series.frames, bool)
+    usable[list(series.unmeasurable_frames)] = False
+    anywhere = grid.upright(np.bitwise_or.reduce(result.labels, axis=0))
+    phases = _phases(series, result, anywhere > 0, usable)
     if frame is None:
         frame = phases.peak if phases else 0
+    kidneys = _still_kidneys(series, result, anywhere, regions, frame, phases)
+
     found = np.zeros(series.pixels.shape[1:], np.uint8)
     enhancement = np.zeros(found.shape, np.float32)
-    upright = grid.upright(found)
+    signals: dict[str, Array] = {}
+    for kidney in kidneys:
+        values = kidney.parts + 3 * (kidney.label - 1)
+        np.copyto(grid.upright(found)[kidney.box], values, where=kidney.parts > 0)
+        grid.upright(enhancement)[kidney.box] += kidney.enhancement_percent()
+        signals |= kidney.signals()
+        if phases and kidney.tissues:
+            where = kidney.whole, kidney.box, kidney.tissues, phases, grid
+            if (ureter := ureter_signal(grid.upright(series.pixels), *where)) is not None:
+                signals[f"{kidney.name}_ureter"] = ureter
 
-    samples: dict[str, list[Array]] = {}  # (frames, voxels) for each curve
-    cut = set()
-    for kidney in result.evidence.kidneys:
-        key, first = KEYS[kidney.label], 3 * (kidney.label - 1)
-        shifts = native_shifts(series, result, kidney, frame)
-        box = _tight_box(anywhere, grid.enlarge([], kidney.box)[0])
-        aligned = align(frames[:, *box], shifts)
-        some = slice(None, None, series.frames // _VOTING_FRAMES + 1)
-        whole = align(labels[some, *box] == kidney.label, shifts[some]).mean(axis=0) > 0.5
-        if not whole.any():
-            continue
-        if _is_cut(whole, box, grid):
-            cut.add(key)
-        own = np.zeros(whole.shape, np.uint8)
-        if phases:
-            before = aligned[phases.baseline].mean(axis=0)[whole]
-            rise = aligned[phases.nephrographic].mean(axis=0)[whole] - before
-            grid.upright(enhancement)[box][whole] = 100 * rise / max(float(np.median(before)), 1e-9)
-            own = compartments(aligned, whole, phases, grid.upright_spacing / grid.scale)
-        drawn = grid.upright(regions)[box]
-        own[whole & (drawn == 0)] = 0
-        redrawn = whole & (drawn > 0) & (drawn < ARTERY)
-        own[redrawn] = (drawn[redrawn] - 1) % 3 + 1  # whatever side the kidney had then
-        upright[box][own > 0] = own[own > 0] + first
-        for part in (1, 2, 3):
-            samples.setdefault(REGION_KEYS[first + part], []).append(aligned[:, own == part])
-        tissue = (own == CORTEX) | (own == MEDULLA)
-        samples.setdefault(key, []).append(aligned[:, tissue if tissue.any() else whole])
-
+    artery_ends_s = np.inf
     if (regions == ARTERY).any():
         found[regions == ARTERY] = ARTERY
-    elif phases and labels[frame].any():
-        vessel = find_artery(frames, _served(labels[frame]), phases, grid)
+    elif phases and (beside := _artery_beside(series, phases, grid.scale)):
+        signals["artery"], artery_ends_s = beside
+    elif phases and kidneys:
+        vessel = find_artery(grid.upright(series.pixels), _served(kidneys, grid), phases, grid)
         if vessel is not None:
-            upright[vessel & (grid.upright(regions) != 0)] = ARTERY
-    samples["artery"] = [series.pixels[:, found == ARTERY]]  # it does not move with breathing
+            grid.upright(found)[vessel & (grid.upright(regions) != 0)] = ARTERY
+    if (artery := found == ARTERY).any():  # it does not move with breathing
+        signals["artery"] = series.pixels[:, artery].mean(axis=1, dtype=float)
 
-    joined = {name: np.hstack(parts) for name, parts in samples.items()}
-    signals = {
-        name: values.mean(axis=1, dtype=float) for name, values in joined.items() if values.size
-    }
-    curves = Curves(series.frames, series.times_s, signals)
+    curves = Curves(series.frames, series.times_s, signals).subset(usable)
+    acquisition = (acquisition or Acquisition()).completed_by(series.protocol)
+    study = Study(curves, acquisition, artery_ends_s=artery_ends_s)
+    if not usable.all():
+        left_out = sorted(series.unmeasurable_frames)
+        study.flags.append(FunctionFlag.on_frames("unmeasurable_frames", left_out))
+    sought = [f"{one.name}_{part}" for one in kidneys for part in ("collecting", "ureter")]
+    numbers = numbers_of(study, {one.name: one.sizes() for one in kidneys}, sought)
     return Function(
-        frame, found, enhancement, curves, _numbers(curves, found, cut, grid, acquisition)
+        frame, found, enhancement, curves, numbers, _maps(study, kidneys, numbers, grid)
     )
 
 
-def _numbers(
-    curves: Curves,
-    regions: Array,
-    cut: set[str],
-    grid: WorkingGrid,
-    acquisition: Acquisition | None,
-) -> dict[str, Any]:
-    counts = np.bincount(regions.ravel(), minlength=ARTERY)
-    voxel = abs(np.linalg.det(grid.input_affine))
-
-    def size(label: int) -> float:
-        """The parenchyma in cubic millimetres."""
-        if KEYS[label] in cut:
-            raise Missing("The edge of the images cuts through this kidney.")
-        if not (count := counts[3 * (label - 1) + CORTEX] + counts[3 * (label - 1) + MEDULLA]):
-            raise Missing(
-                "Without a baseline and enhancement, parenchyma cannot be told from sinus."
-            )
-        return float(count * voxel)
-
-    present = [label for label, key in KEYS.items() if key in curves.signals]
-    volumes: dict[str, float | Missing] = {}
-    for label in present:
-        try:
-            flat = Missing("A single slice gives an area, not a volume.")
-            volumes[KEYS[label]] = flat if grid.dimensions == 2 else size(label) / 1000
-        except Missing as reason:
-            volumes[KEYS[label]] = reason
-    numbers = analyse_curves(curves, volumes, acquisition=acquisition)
-    if grid.dimensions == 2:
-        for label in present:
-            area = or_reason(lambda: size(label) / grid.upright_spacing[0] / 100)  # noqa: B023
-            numbers["kidneys"][KEYS[label]] = {
-                "parenchyma_cm2": area,
-                **numbers["kidneys"][KEYS[label]],
-            }
-    return numbers
-
-
-def _phases(frames: Array, labels: Array, anywhere: Mask, times: Array | None) -> Phases | None:
+def _phases(series: Series, result: Segmentation, anywhere: Mask, usable: Mask) -> Phases | None:
     """From the mean within each frame's own outlines, which is good enough to pick frames by."""
-    if not anywhere.any():
+    if not anywhere.any() or not usable.any():
         return None
-    box = bounding_box(anywhere)
-    inside = labels[:, *box] > 0
-    totals = frames[:, *box].sum(axis=(1, 2, 3), where=inside, dtype=float)
-    counts = inside.sum(axis=(1, 2, 3))
-    shown = np.flatnonzero(counts)
-    return Phases.of(np.interp(np.arange(len(frames)), shown, totals[shown] / counts[shown]), times)
+    grid, box = result.evidence.grid, bounding_box(anywhere)
+    frames, labels = grid.upright(series.pixels), grid.upright(result.labels)
+    inside = [frame[box][own[box] > 0] for frame, own in zip(frames, labels, strict=True)]
+    shown = [n for n, values in enumerate(inside) if values.size]
+    tissue = np.interp(np.arange(len(frames)), shown, [inside[n].mean(dtype=float) for n in shown])
+    # If the kidneys have no blood supply, the vessels still show that contrast arrived.
+    some = series.pixels.reshape(series.frames, -1)[:, :: anywhere.size // _SAMPLED_VOXELS | 1]
+    for signal in (tissue, np.percentile(some, _BLOOD_PERCENTILE, axis=1)):
+        curves = Curves(series.frames, series.times_s, {"right": signal}).subset(usable)
+        kept, flags = screen(curves)
+        if any(flag.code == "subtracted" for flag in flags):
+            return None
+        curves = curves.subset(kept)
+        if bolus := first_pass(curves.signals["right"], curves.times_s):
+            return Phases.of(bolus, curves.numbers)
+    return None
 
 
-def _tight_box(anywhere: Mask, room: Box) -> Box:
-    return nested(room, bounding_box(anywhere[room], 2)) if anywhere[room].any() else room
+def _still_kidneys(
+    series: Series,
+    result: Segmentation,
+    anywhere: Array,
+    regions: Array,
+    frame: int,
+    phases: Phases | None,
+) -> list[StillKidney]:
+    """Each kidney, moved to where it is on `frame`."""
+    grid, kidneys = result.evidence.grid, []
+    frames, labels = grid.upright(series.pixels), grid.upright(result.labels)
+    for kidney in result.evidence.kidneys:
+        room = grid.enlarge([], kidney.box)[0]
+        if not (own := anywhere[room] & kidney.label == kidney.label).any():
+            continue
+        box, shifts = (
+            nested(room, bounding_box(own, 2)),
+            native_shifts(series, result, kidney, frame),
+        )
+        some = slice(None, None, series.frames // _VOTING_FRAMES + 1)
+        whole = align(labels[some, *box] == kidney.label, shifts[some]).mean(axis=0) > 0.5
+        if whole.any():
+            aligned, drawn = align(frames[:, *box], shifts), grid.upright(regions)[box]
+            kidneys.append(StillKidney(kidney.label, box, aligned, whole, drawn, phases, grid))
+    return kidneys
 
 
-def _served(labels: Array) -> Mask:
+def _served(kidneys: list[StillKidney], grid: WorkingGrid) -> Mask:
     """The kidneys whose artery is wanted: the graft, if there is one."""
-    return np.asarray(labels == TRANSPLANT if (labels == TRANSPLANT).any() else labels > 0)
+    served = np.zeros(grid.upright_shape, bool)
+    for kidney in [one for one in kidneys if one.label == TRANSPLANT] or kidneys:
+        served[kidney.box] |= kidney.whole
+    return served
 
 
-def _is_cut(kidney: Mask, box: Box, grid: WorkingGrid) -> bool:
-    for axis in range(3 - grid.dimensions, 3):
-        sections = kidney.sum(axis=tuple({0, 1, 2} - {axis}))
-        edges = [
-            sections[0] * (box[axis].start == 0),
-            sections[-1] * (box[axis].stop == grid.upright_shape[axis]),
-        ]
-        if max(edges) > _CUT_SHARE * sections.max():
-            return True
-    return False
+def _artery_beside(series: Series, phases: Phases, scale: float) -> tuple[Array, float] | None:
+    """The aorta's signal in a slice of its own, at the series' times, and when that slice ends."""
+    beside = series.arterial_slice
+    if beside is None or beside.protocol != series.protocol:  # another sequence enhances otherwise
+        return None
+    times = own = np.arange(series.frames, dtype=float)
+    if series.times_s is not None and beside.times_s is not None:
+        times, own = series.times_s, series.arterial_start_s + beside.times_s
+    elif beside.frames != series.frames:
+        return None
+    grid = WorkingGrid(beside.affine, beside.pixels.shape[1:], scale)
+    frames = grid.upright(beside.pixels)
+    nearest = np.rint(np.interp(times, own, np.arange(len(own)))).astype(int)
+    vessel = find_artery(frames[nearest], np.zeros(frames.shape[1:], bool), phases, grid)
+    if vessel is None:
+        return None
+    signal = np.interp(times, own, frames[:, vessel].mean(axis=1, dtype=float))
+    return signal, float(2 * own[-1] - own[-2])
+
+
+def _maps(
+    study: Study, kidneys: list[StillKidney], numbers: dict[str, Any], grid: WorkingGrid
+) -> dict[str, Array]:
+    """Each map, over the kidneys for which its regional number can be given."""
+    maps: dict[str, Array] = {}
+    for kidney in kidneys:
+        own = numbers["kidneys"][kidney.name]
+        if not kidney.parenchyma.any():
+            continue
+        with suppress(Missing):
+            signals = kidney.aligned[:, kidney.parenchyma][study.curves.numbers]
+            for key, values in voxel_maps(study, kidney.name, signals).items():
+                if not isinstance(own[key], dict):
+                    whole = maps.setdefault(key, np.zeros(grid.input_shape, np.float32))
+                    grid.upright(whole)[kidney.box][kidney.parenchyma] = values
+    return maps

@@ -36,6 +36,12 @@ class Measurement:
         value, *ends = map(self.quantity.text, (self.value, *(self.interval or ())))
         return f"{value} ({ends[0]} to {ends[1]})" if ends else value
 
+    def required(self) -> float:
+        """The value, for a measure that rests on it."""
+        if self.value is None:
+            raise Missing(self.reason)
+        return self.value
+
     def serialised(self) -> dict[str, Any]:
         """Its entries in the numbers."""
         if self.value is None:

@@ -68,9 +68,9 @@ KIDNEY_QUANTITIES = {
     **{f"{key}_cm2": Quantity(name, "cm\u00b2", 1, SIZE, "cm2") for key, name in _PARTS.items()},
     "length_mm": Quantity("Length", "mm", 0, SIZE, "mm"),
     "nonenhancing_percent": _percent("Non-enhancing parenchyma", SIZE),
-    "plasma_flow_ml_100ml_min": _flow("Plasma flow", PERFUSION),
-    "vascular_transit_s": _seconds("Vascular transit time", PERFUSION),
-    "artery_to_cortex_delay_s": _seconds("Delay from artery to cortex", PERFUSION),
+    "plasma_flow_ml_100ml_min": _flow("Plasma flow", PERFUSION, "Q.PH1.002"),
+    "vascular_transit_s": _seconds("Vascular transit time", PERFUSION, "Q.PH1.006"),
+    "artery_to_cortex_delay_s": _seconds("Delay from artery to cortex", PERFUSION, "Q.PH1.007"),
     "gfr_ml_min_research_only": Quantity("GFR, research only", "mL/min", 0, FILTRATION, "mL/min"),
     "gfr_ml_min_1_73m2": Quantity(
         "GFR for body surface area", "mL/min/1.73 m\u00b2", 0, FILTRATION, "mL/min/{1.73_m2}"
@@ -78,24 +78,26 @@ KIDNEY_QUANTITIES = {
     "filtration_ml_100ml_min": _flow("Filtration", FILTRATION),
     "filtration_fraction_percent": _percent("Filtration fraction", FILTRATION),
     "patlak_slope_per_min": Quantity("Patlak slope", "/min", 2, FILTRATION, "/min"),
-    "tubular_transit_s": _seconds("Tubular transit time", DRAINAGE),
+    "tubular_transit_s": _seconds("Tubular transit time", DRAINAGE, "Q.PH1.006"),
     "tubular_time_to_peak_s": _seconds("Time to the tubular peak", DRAINAGE),
     "calyceal_transit_s": _seconds("Calyceal transit time", DRAINAGE),
     "renal_transit_s": _seconds("Renal transit time", DRAINAGE),
     "collecting_arrival_s": _seconds("Excretion begins, in the scan", DRAINAGE),
     "remaining_percent": _percent("Remaining at the end, of the tubular peak", DRAINAGE),
-    "washout_percent": _percent("Washout, 60 s after the peak", CURVE),
-    "arrival_s": _seconds("Arrival, in the scan", CURVE),
+    "washout_percent": _percent("Washout, 60 s after the tubular peak", DRAINAGE),
+    "arrival_s": _seconds("Arrival, in the scan", CURVE, "Q.BA1.001"),
     "time_to_first_pass_peak_s": _seconds("Time to the first-pass peak", CURVE),
-    "time_to_peak_s": _seconds("Time to peak", CURVE),
+    "time_to_peak_s": _seconds("Time to peak", CURVE, "Q.CD1.010"),
     "peak_enhancement_percent": _percent("Peak enhancement", CURVE),
     "upslope_percent_per_s": _upslope("Upslope"),
-    "area_percent_s": Quantity("Area under the curve, 90 s", "%\u00b7s", 0, CURVE, "%.s"),
+    "area_percent_s": Quantity(
+        "Area under the curve, 90 s", "%\u00b7s", 0, CURVE, "%.s", "Q.CD1.013"
+    ),
     "cortex_upslope_percent_per_s": _upslope("Cortex: upslope"),
-    "cortex_time_to_peak_s": _seconds("Cortex: time to peak", CURVE),
+    "cortex_time_to_peak_s": _seconds("Cortex: time to peak", CURVE, "Q.CD1.010"),
     "cortex_plateau_percent": _percent("Cortex: plateau", CURVE),
     "medulla_upslope_percent_per_s": _upslope("Medulla: upslope"),
-    "medulla_time_to_peak_s": _seconds("Medulla: time to peak", CURVE),
+    "medulla_time_to_peak_s": _seconds("Medulla: time to peak", CURVE, "Q.CD1.010"),
     "medulla_plateau_percent": _percent("Medulla: plateau", CURVE),
     "cortex_medulla_ratio": Quantity("Cortex-to-medulla ratio", "", 2, CURVE),
 }
@@ -118,6 +120,9 @@ class Setting:
     decimals: int
     lowest: float
     highest: float
+
+    def allows(self, value: float) -> bool:
+        return self.lowest <= value <= self.highest
 
 
 def _t1(name: str) -> Setting:

@@ -1,4 +1,8 @@
-"""Tells cortex, medulla and collecting system apart by how they enhance."""
+"""Tells cortex, medulla and collecting system apart by the order in which they enhance.
+
+The cortex fills in the first pass, the medulla after it, and the collecting system last. Each is
+compared with the others in the same kidney, so no step depends on the time scale.
+"""
 
 from __future__ import annotations
 
@@ -7,10 +11,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import ndimage
 
-from ..core.arrays import Array, Mask
+from ..core.arrays import Array, Mask, blur
 from ..core.labels import KEYS, NAMES
+from .bolus import FirstPass, baseline_frames
 from .curves import COMPARTMENTS
-from .kinetics import first_pass_frame
 
 # Values in a region map: 1-3 for the right kidney's compartments, 4-6 the left's, 7-9 a graft's.
 CORTEX, MEDULLA, COLLECTING = 1, 2, 3
@@ -25,95 +29,135 @@ REGION_NAMES = {
     for label, name in NAMES.items()
     for n, part in enumerate(("cortex", "medulla", "collecting system"), 1)
 } | {ARTERY: "Artery"}
-_TYPICAL_RISE_S = 10.0
-_RIM_MM = 4.0
+
+RIM_MM = 4.0  # always cortex; here voxels also enhance less because they are partly outside
+_SMOOTHING_MM = 1.0
 _SHADING_MM = 15.0  # coil shading is smoother than this, and the pyramids are smaller
+_STAGES = 14  # the frames after the first pass are averaged into so many, against noise
+_TYPICAL = 75  # the percentile that is cortex, even if half of the kidney is pelvis or dead
+_LEAST_ENHANCEMENT = 0.1  # of the baseline; less is drift, or spill from the neighbours
+_PERFUSED = 0.12  # of the cortex's first pass; the medulla has more, and urine and fat have less
+_FULL = 0.8  # of the medulla's highest enhancement
+_HOLLOW = 0.5  # of the parenchyma's enhancement: the voxel is mostly something else
+_CONCENTRATED = 1.5  # times the parenchyma's enhancement, which only urine reaches
+_PARTLY_URINE = 0.35  # of the brightest urine's enhancement
+_DARK = 0.9  # of the parenchyma's baseline: urine is darker, and fat brighter
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Phases:
-    """Which frames show what."""
+    """Which frames show what, by their numbers."""
 
-    baseline: slice
-    cortical: slice
-    nephrographic: slice
-    excretory: slice | None
-    cut_short: bool  # before the nephrographic phase
+    baseline: Array
+    upstroke: Array
+    later: Array  # all after the upstroke
+    nephrographic: Array
+    cut_short: bool  # during the first pass
 
     @property
     def peak(self) -> int:
-        return int(self.cortical.stop - 1)
+        return int(self.upstroke[-1])
 
     @classmethod
-    def of(cls, curve: Array, times: Array | None) -> Phases | None:
-        """From a whole kidney's curve. None without a baseline and a rise."""
-        if not (arrival := first_pass_frame(curve, times)):
-            return None
-        # The first pass ends where the rise has slowed to a quarter of its steepest.
-        steps = np.diff(curve[arrival - 1 :])
-        horizon = (
-            max(len(steps) // 3, 8)
-            if times is None
-            else (times[arrival:] < times[arrival] + 25).sum()
-        )
-        steepest = int(steps[:horizon].argmax())
-        slowed = np.flatnonzero(steps[steepest:] < steps[steepest] / 4)
-        peak = arrival + steepest + int(slowed[0] - 1 if slowed.size else len(steps) - steepest - 1)
-        if times is None:  # good enough to pick frames by, and used for nothing else
-            times = np.arange(len(curve)) * _TYPICAL_RISE_S / (peak - arrival + 1)
-
-        def after(seconds: float) -> int:
-            return int(np.searchsorted(times, times[arrival] + seconds))
-
-        middle = min(max(after(30), peak + 1), len(curve) - 1)
+    def of(cls, bolus: FirstPass, frames: Array) -> Phases:
+        """From the kidneys' first pass, in a curve over `frames`."""
+        start = min(bolus.end, len(frames) - 1)
+        # The artery enhances a frame before the kidneys do.
+        before = max(bolus.arrival - 1, min(2, bolus.arrival))
         return cls(
-            slice(min(1, arrival - 1), max(arrival - 1, min(2, arrival))),
-            slice((arrival + peak + 1) // 2, peak + 1),
-            slice(middle, max(after(70), middle + 1)),
-            slice(max(after(110), len(curve) * 3 // 4), None) if after(110) < len(curve) else None,
-            after(30) >= len(curve),
+            frames[baseline_frames(before)],
+            frames[before : bolus.peak + 1],
+            frames[min(bolus.peak + 1, len(frames) - 1) :],
+            frames[start : 2 * bolus.end - bolus.arrival],
+            bolus.end >= len(frames),
         )
 
+    @property
+    def stages(self) -> list[Array]:
+        """The baseline, the cortical phase, and the later frames in runs."""
+        cortical = self.upstroke[len(self.upstroke) // 2 :]
+        runs = np.array_split(self.later, min(_STAGES, len(self.later)))
+        return [self.baseline, cortical, *runs]
 
-def compartments(aligned: Array, kidney: Mask, phases: Phases, spacing: Array) -> Array:
-    """CORTEX, MEDULLA or COLLECTING for each voxel; 0 outside the kidney and in sinus fat."""
 
-    def mean(frames: slice) -> Array:
-        return np.asarray(
-            ndimage.gaussian_filter(aligned[frames].mean(axis=0), 0.8 / spacing)[kidney]
-        )
+@dataclass(frozen=True, eq=False)
+class Tissues:
+    parts: Array  # CORTEX, MEDULLA or COLLECTING; 0 outside, in sinus fat and in dead tissue
+    unenhanced: Mask  # neither parenchyma that enhances nor urine that does
+    brightest: Array  # for each later stage: the most that parenchyma has enhanced by then
+    dry_stages: int = 0  # how many enhanced stages precede excretion, if there is any
 
-    before = mean(phases.baseline)
-    early, middle = mean(phases.cortical) - before, mean(phases.nephrographic) - before
-    typical = float(np.percentile(middle, 70))
-    depth = ndimage.distance_transform_edt(kidney, spacing)[kidney]
-    # At the rim, voxels enhance less only because they are partly outside.
-    deep = depth > _RIM_MM
-    # If the scan ends early, the medulla has hardly begun to enhance either.
-    hollow = deep & (np.maximum(middle, early) < (0.25 if phases.cut_short else 0.5) * typical)
-    if typical < 0.1 * np.median(before):  # it barely enhances, so not enhancing means nothing
-        hollow[:] = False
-    urine = hollow & (before < np.median(before[~hollow]) * 0.9)
-    if phases.excretory:
-        late = mean(phases.excretory) - before
-        kept = np.median(late[~hollow]) / max(np.median(middle[~hollow]), 1e-9)
-        urine |= (
-            deep & (late - kept * middle > np.maximum(typical, middle)) & (early < np.median(early))
-        )
+
+def stage_means(frames: Array, phases: Phases, spacing: Array) -> tuple[Array, Array]:
+    """The baseline, and each other stage's rise above it, lightly smoothed."""
+    means = np.stack([frames[some].mean(axis=0, dtype=np.float32) for some in phases.stages])
+    means = blur(means, _SMOOTHING_MM / spacing[1])
+    return means[0], means[1:] - means[0]
+
+
+def fills_with_urine(later: Array, brightest: Array, baseline: float) -> Mask:
+    """Which voxels, in stages (stages, ...), enhance more than `brightest` on some stage."""
+    level = np.maximum(brightest, _HOLLOW * baseline)
+    filled, highest = (level < later.T).T.any(axis=0), later.max(axis=0)
+    if filled.any():  # urine is so bright that a little of it is enough for that
+        filled &= highest > _PARTLY_URINE * np.percentile(highest[filled], 95)
+    return np.asarray(filled)
+
+
+def compartments(aligned: Array, kidney: Mask, phases: Phases, spacing: Array) -> Tissues:
+    """Divide a kidney, given its motion-corrected frames and the spacing in an adult's mm."""
+    before, rise = stage_means(aligned, phases, spacing)
+    before, early, later = before[kidney], rise[0][kidney], rise[1:, kidney]
+    deep = ndimage.distance_transform_edt(kidney, spacing)[kidney] > RIM_MM
+    parts, unenhanced = np.zeros(kidney.shape, np.uint8), kidney.copy()
+    baseline = float(np.median(before))
+    if np.percentile(later.mean(axis=0), 90) < _LEAST_ENHANCEMENT * baseline:
+        return Tissues(parts, unenhanced, np.zeros(len(later)))
+
+    bright = early >= np.percentile(early, _TYPICAL)
+    first_pass = float(np.median(early[bright]))
+    slow = deep & (early > _PERFUSED * first_pass) & (early < _split_level(early[deep], first_pass))
+    cortex, medulla = (
+        np.median(later[:, one if one.any() else bright], axis=1) for one in (bright, slow)
+    )
+    brightest = np.maximum.accumulate(np.maximum(cortex, medulla))
+
+    # Until the medulla is full, all parenchyma has enhanced, and urine has not.
+    filling = slice(int(np.argmax(medulla >= _FULL * medulla.max())) + 1)
+    share = later[filling].mean(axis=0) / np.minimum(cortex, medulla)[filling].mean().clip(1e-9)
+    hollow = (share < _HOLLOW) & (early < _HOLLOW**2 * first_pass)
+    behind = later[filling].mean(axis=0) < np.maximum(cortex, medulla)[filling].mean()
+    urine = fills_with_urine(later, _CONCENTRATED * brightest, baseline) & (
+        hollow | (deep & behind & ~bright)
+    )
+    tissue = ~hollow & ~urine
 
     # Medulla is the deep tissue that the first pass leaves darker than its surroundings.
-    parts, tissue = np.zeros(kidney.shape, np.float32), ~hollow & ~urine
-    parts[kidney] = early * tissue
-    around = ndimage.gaussian_filter(parts, _SHADING_MM / spacing)[kidney]
-    parts[kidney] = tissue
-    around /= ndimage.gaussian_filter(parts, _SHADING_MM / spacing)[kidney] + 1e-9
-    share = early / np.maximum(around, 1e-9)
-    slow = deep & (share < _split_level(share[tissue & deep]))
-    parts[kidney] = np.select([urine, hollow, slow], [COLLECTING, 0, MEDULLA], CORTEX)
-    return parts.astype(np.uint8)
+    against = early / _surroundings(early, tissue, kidney, spacing)
+    pyramids = deep & (against < _split_level(against[tissue & deep]))
+    # Hollow voxels at the rim, next to enhancing tissue, are its partial volume.
+    unenhanced[kidney] = ~tissue
+    near = ndimage.distance_transform_edt(unenhanced | ~kidney, spacing)[kidney] <= RIM_MM
+    hollow &= ~urine & (deep | ~near)
+    dark = before < _DARK * np.median(before[tissue]) if tissue.any() else hollow
+    parts[kidney] = np.select(
+        [urine | (hollow & dark), hollow, pyramids], [COLLECTING, 0, MEDULLA], CORTEX
+    )
+    unenhanced[kidney] = hollow
+    excreted = later[:, urine].sum(axis=1) > brightest * urine.sum()
+    return Tissues(parts, unenhanced, brightest, int(excreted.argmax()))
 
 
-def _split_level(values: Array) -> float:
+def _surroundings(values: Array, counted: Mask, kidney: Mask, spacing: Array) -> Array:
+    """The mean of the `counted` values around each of the kidney's voxels."""
+    sums = np.zeros((2, *kidney.shape), np.float32)
+    sums[:, kidney] = values * counted, counted
+    sums = blur(sums, _SHADING_MM / spacing[1])
+    total, count = ndimage.gaussian_filter1d(sums, _SHADING_MM / spacing[0], axis=1)[:, kidney]
+    return np.asarray(np.maximum(total / (count + 1e-9), 1e-9))
+
+
+def _split_level(values: Array, highest: float = np.inf) -> float:
     """The level halfway between the means of the two groups that it divides."""
     if not values.size:
         return -np.inf
@@ -122,4 +166,4 @@ def _split_level(values: Array) -> float:
     for _ in range(20):
         if (low := values < level).any() and not low.all():
             level = float(values[low].mean() + values[~low].mean()) / 2
-    return level
+    return min(level, highest)

@@ -1,128 +1,129 @@
-"""The descriptive numbers of one kidney's curve."""
+"""Descriptors of an enhancement curve, taken from a smooth fit to it and not from single frames."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import Any
+from contextlib import suppress
+from functools import cached_property
 
 import numpy as np
 
 from ..core.arrays import Array
-from .curves import Curves
-from .kinetics import arrival_frame, baseline_of, integral, noise_of
-from .measurement import Missing, or_reason
+from .bolus import arrival_frame, crossing, first_pass
+from .kinetics import integral
+from .measurement import Missing
+from .study import Study
 
-_AREA_S = 90.0
-_WASHOUT_S = 60.0
-_FIRST_PASS_S = 30.0
+_AREA_S = 90.0  # the uptake phase
+_FIRST_PASS_S = 30.0  # at the least; a slow bolus takes longer
+_SHORTEST_FOR_PEAK_S = 60.0  # until then, filtrate may yet outgrow the first pass
+_PLATEAU_S = (60.0, 120.0)  # after arrival: the first pass is over, and little has been excreted
+_FOOT = 0.2  # of the first pass's height: clear of noise, and hardly delayed by dispersion
+_STILL_RISING = 0.98  # of the highest value, on the last frame
 
 
 class Renogram:
-    def __init__(self, curves: Curves, name: str, baseline_frames: Callable[[], int]) -> None:
-        self._curves, self._name, self._baseline_frames = curves, name, baseline_frames
+    """Of the curve `name`: a kidney or one of its compartments."""
 
-    def numbers(self) -> dict[str, Any]:
-        measures = (
-            self.arrival_s,
-            self.collecting_arrival_s,
-            self.time_to_first_pass_peak_s,
-            self.time_to_peak_s,
-            self.peak_enhancement_percent,
-            self.upslope_percent_per_s,
-            self.area_percent_s,
-            self.washout_percent,
-            self.cortex_medulla_ratio,
-        )
-        return {measure.__name__: or_reason(measure) for measure in measures}
+    def __init__(self, study: Study, name: str) -> None:
+        self._study, self._name = study, name
+
+    @cached_property
+    def rise(self) -> Array:
+        """The fitted signal above its baseline."""
+        return self._study.smoother(self._study.rise(self._name))
+
+    @cached_property
+    def arrival(self) -> int:
+        baseline, frame = self._study.baseline_count, arrival_frame(self._study.signal(self._name))
+        if frame is None:
+            raise Missing("The curve does not rise above its noise.")
+        return max(frame, baseline)
 
     def arrival_s(self) -> float:
-        return float(self._times()[self._arrival()])
-
-    def collecting_arrival_s(self) -> float:
-        """When the collecting system first outgrows what the parenchyma spills into it."""
-        times, start = self._times(), self._arrival()
-        urine, tissue = self._rise("collecting"), self._rise()
-        early = (times >= times[start]) & (times <= times[start] + _FIRST_PASS_S)
-        excess = urine - tissue * (urine[early] @ tissue[early]) / (tissue[early] @ tissue[early])
-        filled = excess > max(0.15 * excess.max(), 4 * noise_of(excess), 0.1 * tissue.max())
-        lasting = np.flatnonzero(filled[:-1] & filled[1:] & (times[:-1] > times[early][-1]))
-        if not lasting.size:
-            raise Missing("No contrast reaches the collecting system before the scan ends.")
-        return float(times[lasting[0]])
+        return float(self._study.times[self.arrival])
 
     def time_to_first_pass_peak_s(self) -> float:
-        times, start = self._times(), self._arrival()
-        end = int(np.searchsorted(times, times[start] + _FIRST_PASS_S, "right"))
-        peak = start + int(self._signal()[start:end].argmax())
-        if peak == end - 1:
+        during = self._first_pass()
+        peak = during.start + int(self.rise[during].argmax())
+        if peak == during.stop - 1:
             raise Missing("The curve shows no separate peak in the first pass.")
-        return float(times[peak] - times[start])
+        return float(self._study.times[peak] - self.arrival_s())
+
+    def time_to_first_peak_s(self) -> float:
+        """To the first pass's peak, or to the shoulder where a curve that goes on rising has it."""
+        self._study.check_first_pass_sampled()
+        start, times = self.arrival_s(), self._study.times
+        bolus = first_pass(self.rise + self._study.baseline_signal(self._name), times)
+        if not bolus or bolus.peak == len(times) - 1:
+            raise Missing("The scan does not show the end of the upstroke.")
+        with suppress(Missing):
+            if (peak := self.time_to_first_pass_peak_s()) <= 2 * (times[bolus.peak] - start):
+                return peak
+        return max(float(times[bolus.peak] - start), 0)
 
     def time_to_peak_s(self) -> float:
-        return float(self._times()[self._peak()] - self.arrival_s())
+        return float(self._study.times[self._peak()] - self.arrival_s())
 
     def peak_enhancement_percent(self) -> float:
         return float(self._percent()[self._peak()])
 
     def upslope_percent_per_s(self) -> float:
-        times, start = self._times(), self._arrival()
-        steps = slice(start - 1, int(np.searchsorted(times, times[start] + _FIRST_PASS_S, "right")))
-        slopes = np.diff(self._percent()[steps]) / np.diff(times[steps])
-        if slopes.argmax() + start == len(times) - 1:
+        during = self._first_pass()
+        self._study.check_first_pass_sampled()
+        steps = slice(during.start - 1, during.stop)
+        slopes = np.diff(self._percent()[steps]) / np.diff(self._study.times[steps])
+        if slopes.argmax() + during.start == len(self.rise) - 1:
             raise Missing("The scan ends while the curve is at its steepest.")
         return float(slopes.max())
 
     def area_percent_s(self) -> float:
-        times, start = self._times(), self.arrival_s()
-        if times[-1] < start + _AREA_S:
-            raise Missing(f"The scan ends less than {_AREA_S:.0f} s after contrast arrives.")
-        area = np.interp([start, start + _AREA_S], times, integral(times, self._percent()))
-        return float(area[1] - area[0])
+        return self._area(0, _AREA_S)
 
-    def washout_percent(self) -> float:
-        times, percent, peak = self._times(), self._percent(), self._peak()
-        if times[-1] < times[peak] + _WASHOUT_S:
-            raise Missing(f"The scan ends less than {_WASHOUT_S:.0f} s after the peak.")
-        later = np.abs(times - times[peak] - _WASHOUT_S)
-        return float(100 * (1 - percent[later <= max(5, later.min())].mean() / percent[peak]))
+    def plateau_percent(self) -> float:
+        return self._area(*_PLATEAU_S) / (_PLATEAU_S[1] - _PLATEAU_S[0])
 
-    def cortex_medulla_ratio(self) -> float:
-        cortex, medulla = self._signal("cortex"), self._signal("medulla")
-        frame = self._arrival() + int((cortex - medulla)[self._arrival() :].argmax())
-        return float(cortex[frame] / medulla[frame])
-
-    def _times(self) -> Array:
-        if self._curves.times_s is None:
-            raise Missing("The frame times are unknown.")
-        return self._curves.times_s
-
-    def _signal(self, part: str = "") -> Array:
-        signal = self._curves.signals.get(f"{self._name}_{part}" if part else self._name)
-        if signal is None:
-            raise Missing(
-                f"There is no curve of the {part.replace('collecting', 'collecting system')}."
-            )
-        return signal
-
-    def _rise(self, part: str = "") -> Array:
-        return self._signal(part) - baseline_of(self._signal(part), self._baseline_frames())
+    def foot_s(self) -> float:
+        """When the first pass begins, between frames."""
+        self._study.check_first_pass_sampled()
+        stop = max(self._study.bolus.end, self.arrival + 1)
+        during = slice(self._study.bolus.arrival - 1, stop)
+        rise = self.rise[during]
+        return crossing(self._study.times[during], rise, _FOOT * rise.max())
 
     def _percent(self) -> Array:
-        if (baseline := baseline_of(self._signal(), self._baseline_frames())) <= 0:
-            raise Missing("The baseline signal is not above zero: give the scanner's own signal.")
-        return 100 * self._rise() / baseline
+        return 100 * self.rise / self._study.baseline_signal(self._name)
 
-    def _arrival(self) -> int:
-        baseline, frame = self._baseline_frames(), arrival_frame(self._signal())
-        if frame is None:
-            raise Missing("This kidney does not enhance above the noise.")
-        return max(frame, baseline)
+    def _first_pass(self) -> slice:
+        stop = np.searchsorted(self._study.times, self.arrival_s() + _FIRST_PASS_S, "right")
+        return slice(self.arrival, min(max(int(stop), self._study.bolus.end + 1), len(self.rise)))
+
+    def _area(self, *span_s: float) -> float:
+        times, ends = self._study.times, self.arrival_s() + np.array(span_s)
+        if times[-1] < ends[1]:
+            raise Missing(f"The scan ends less than {span_s[1]:.0f} s after contrast arrives.")
+        return float(np.diff(np.interp(ends, times, integral(times, self._percent())))[0])
 
     def _peak(self) -> int:
-        start, signal, times = self._arrival(), self._signal(), self._curves.times_s
-        peak = start + int(signal[start:].argmax())
-        if peak >= len(signal) - 2:
-            raise Missing("The curve is still rising when the scan ends.")
-        if times is not None and times[-1] < times[start] + _WASHOUT_S:
+        peak = self.arrival + int(self.rise[self.arrival :].argmax())
+        if self._study.curves.times_s is not None and self._study.scanned_s < _SHORTEST_FOR_PEAK_S:
             raise Missing("The scan is too short to show the curve's peak.")
+        if still_rising(self.rise):
+            raise Missing("The curve is still at its highest when the scan ends.")
         return peak
+
+
+def still_rising(fitted: Array) -> bool:
+    return bool(fitted[-1] >= _STILL_RISING * fitted.max())
+
+
+def cortex_medulla_ratio(study: Study, kidney: str) -> float:
+    """Of their signals, when the cortex leads most."""
+    cortex, medulla = (
+        Renogram(study, name).rise + study.baseline_signal(name)
+        for name in (f"{kidney}_cortex", f"{kidney}_medulla")
+    )
+    arrival = Renogram(study, kidney).arrival
+    frame = arrival + int((cortex - medulla)[arrival:].argmax())
+    if medulla[frame] <= 0:
+        raise Missing("The medulla's signal is not above zero.")
+    return float(cortex[frame] / medulla[frame])

@@ -9,6 +9,13 @@ from .quantities import KIDNEY_QUANTITIES, QUANTITIES, SPLIT_QUANTITIES
 
 SPLITS = {key: quantity.title for key, quantity in SPLIT_QUANTITIES.items()}
 MEASURES = {key: quantity.title for key, quantity in KIDNEY_QUANTITIES.items()}
+# Of each group, the first that is given.
+_HEADLINE = (
+    ("parenchyma_ml", "whole_ml", "parenchyma_cm2", "whole_cm2"),
+    ("length_mm",),
+    ("plasma_flow_ml_100ml_min", "vascular_transit_s"),
+    ("gfr_ml_min_research_only",),
+)
 
 
 def table_of(numbers: dict[str, Any]) -> list[list[Measurement]]:
@@ -16,6 +23,16 @@ def table_of(numbers: dict[str, Any]) -> list[list[Measurement]]:
     columns = [measurements_of(numbers, name) for name in numbers["kidneys"]]
     keys = [key for key in QUANTITIES if columns and all(key in column for column in columns)]
     return [[column[key] for column in columns] for key in keys]
+
+
+def withheld(numbers: dict[str, Any]) -> dict[str, list[str]]:
+    """The names of the quantities that no kidney has, under each of their reasons."""
+    names: dict[str, list[str]] = {}
+    for row in table_of(numbers):
+        if all(one.value is None for one in row):
+            for reason in dict.fromkeys(one.text for one in row):
+                names.setdefault(reason, []).append(_lower(row[0].quantity.name))
+    return names
 
 
 def as_text(value: Any) -> str:
@@ -31,6 +48,45 @@ def rows_of(numbers: dict[str, Any]) -> list[tuple[str, list[Any]]]:
         (row[0].quantity.title, [one.serialised()[one.key] for one in row])
         for row in table_of(numbers)
     ]
+
+
+def headline(numbers: dict[str, Any]) -> str:
+    """The study in a line: the split, or else what is known of each kidney."""
+    if not numbers["kidneys"]:
+        return "No kidney was found."
+    if "reason" not in numbers["split_percent"]:
+        return f"Split function: {split_text(numbers)}"
+    lines = []
+    for name in numbers["kidneys"]:
+        found = measurements_of(numbers, name)
+        given = [
+            next(
+                (found[key] for key in keys if key in found and found[key].value is not None), None
+            )
+            for keys in _HEADLINE
+        ]
+        facts = [f"{_lower(one.quantity.name)} {one.text} {one.unit}" for one in given if one]
+        lines += [f"{name.capitalize()} kidney: {', '.join(facts)}."] * bool(facts)
+    if len(numbers["kidneys"]) > 1 or not lines:
+        lines.append(f"Split function: {split_text(numbers)}")
+    return " ".join(lines)
+
+
+def drainage_text(numbers: dict[str, Any], kidney: str) -> str:
+    """When the kidney excretes, or the reason why that is not known."""
+    transit = measurements_of(numbers, kidney).get("calyceal_transit_s")
+    if transit is None:
+        return "not measured"
+    return (
+        _lower(transit.text).rstrip(".")
+        if transit.value is None
+        else f"excretion after {transit.text} s"
+    )
+
+
+def _lower(text: str) -> str:
+    """With a small first letter, unless it begins with an abbreviation."""
+    return text if text[:2].isupper() else text[0].lower() + text[1:]
 
 
 def split_text(numbers: dict[str, Any]) -> str:

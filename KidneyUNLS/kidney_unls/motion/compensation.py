@@ -18,7 +18,7 @@ _BLEND_MM = 6.0
 def native_shifts(series: Series, result: Segmentation, kidney: Kidney, frame: int) -> Array:
     """The kidney's shifts (frames, 3) from where it is on `frame`, in upright input voxels."""
     grid, motion = result.evidence.grid, kidney.motion
-    if result.evidence.settings.method != "unls":  # these methods do not track
+    if not result.evidence.method.tracks:
         maps = kidney.probability_on(slice(None))
         features = edges(working_frames(series, grid)[:, *kidney.box])
         clearest = int((maps * maps.mean(axis=0)).sum(axis=(1, 2, 3)).argmax())
