@@ -74,6 +74,7 @@ BESIDE = {  # acquired with the DCE, on its grid, and as many frames long
     "uncorrected distortion": ("dyn_ND", {"ImageType": ["ORIGINAL", "PRIMARY", "M", "ND"]}),
     "fat by name": ("FAT: dyn", {}),
     "reformat": ("dyn", {**derived("REFORMATTED"), "plane": AXIAL}),
+    "unnamed projection": ("dyn", {**derived("OTHER"), "slices": 1}),
     "BOLD": ("oxygen", {"EchoTime": 30}),
     "Siemens diffusion": ("x", {"private": lambda n: {0x0019100C: ("IS", 200 * (n // 2))}}),
     "Philips diffusion": ("x", {"Manufacturer": PHILIPS, "private": {0x20011003: ("FL", 800)}}),
@@ -169,6 +170,24 @@ def test_a_thinner_slab_is_joined_but_lost_slices_are_refused(exam):
     with pytest.raises(ReadError, match="series 2 has 1 of the 10 slices"):
         read_series(exam.folder)
     assert_reads(exam.folder, [0, 20], series="S1")
+
+
+@pytest.mark.parametrize("lost", [0, 1, 2])
+def test_a_phase_that_lacks_any_slice_is_refused(exam, lost):
+    exam.add(1, "dyn", {0: 0, 1: 20})
+    exam.add(2, "late", {2: 300})[lost].unlink()
+    with pytest.raises(ReadError, match="image is missing"):
+        read_series(exam.folder)
+
+
+@pytest.mark.parametrize("kept", [(0, 1, 2, 3, 5, 6, 7, 8), (0, 2, 4, 6, 3, 5, 7, 9)])
+def test_packages_of_slices_are_no_time_points(exam, kept):
+    images = exam.images(1, "t1", [marked(0, slices=10)], [0])
+    for n, k in enumerate(kept):
+        images[k].AcquisitionNumber = n // 4
+    exam.write([images[k] for k in kept])
+    with pytest.raises(ReadError, match="slice is missing"):
+        read_series(exam.folder)
 
 
 def test_ge_counts_within_a_series_by_trigger_time(exam):
@@ -290,6 +309,15 @@ def test_damage_matters_only_in_the_series_used(exam, length):
         read_series(exam.folder)
 
 
+@pytest.mark.parametrize("options", [{"slices": 1}, {"enhanced": True}])
+def test_an_empty_file_among_other_series_is_only_listed(exam, options):
+    exam.add(7, "dyn", DYNAMIC, **options)
+    exam.add(2, "t2_haste", {STRAY: 0})[0].write_bytes(b"")
+    assert (
+        "Left out: 1 file. The file is truncated" in assert_dynamic(exam.folder).account.lines()[-1]
+    )
+
+
 def test_the_lost_last_frame_of_one_slice_is_noticed(exam):
     exam.add(7, "dyn", DYNAMIC, slices=1)[-1].write_bytes(bytes(900))
     with pytest.raises(ReadError, match="truncated"):
@@ -355,6 +383,8 @@ def volumes(folder, frames, **sidecars):
         {"t1": 0, "t2": 1, "t3": 2, "t2_haste": STRAY},
         {"baseline": 0, "dyn_09": 1, "dyn_10": 2, "dyn_mask": STRAY},
         {"pre": 0, "arterial": 1, "delayed": 2, "anatomy": STRAY},
+        {"sub07_1": 0, "sub07_2": 1, "sub07_3": 2, "sub07_mask": STRAY},
+        {"pre": 0, "post1": 1, "post2": 2, "sub1": STRAY, "sub2": STRAY},
         {"at_0s": 0, "at_45s": 1, "at_75s": 2},
         {"native": 0, "dce": [1, 2], "dce_sub": [STRAY] * 2, "dce_ph": [STRAY] * 2},
     ],
@@ -368,6 +398,13 @@ def test_folders_of_volumes(tmp_path, frames):
 def test_a_gap_in_the_frame_numbers_is_refused(tmp_path, numbers):
     with pytest.raises(ReadError, match="have a gap"):
         read_series(volumes(tmp_path, {f"visit2_frame{n:02}": n for n in numbers}))
+
+
+def test_numbered_volumes_of_different_patients_are_no_frames(tmp_path):
+    for n in range(3):
+        write_nifti(tmp_path / f"case{n}.nii", marked(n), AFFINE * (1 + n / 20, 1, 1, 1))
+    with pytest.raises(ReadError, match=r"case1.*differs from the first"):
+        read_series(tmp_path)
 
 
 def test_subjects_are_never_frames(tmp_path):

@@ -2,12 +2,9 @@
 
 from __future__ import annotations
 
-import os
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TypeAlias
 
 from ..core.account import Account
 from ..core.errors import KidneyUNLSError, ReadError, reading
@@ -21,11 +18,10 @@ from .exam.joining import join
 from .exam.likeness import why_elsewhere
 from .exam.scan import Scan
 from .exam.selection import Choice, Selection
-from .sources import Archive, File, files_in, files_under, is_zip, path_of
+from .listing import Source, closing, list_scans
+from .sources import Archive, File, path_of
 from .stack import resolve_third_axis
-from .volume_files import is_volume_file, volume_scans
 
-Source: TypeAlias = Path | str | Sequence[Path | str]
 _PICK = "Pick one by its number, or several, with --series or series=."
 
 
@@ -62,7 +58,7 @@ class Inventory:
 
     def read(self, series: Choice = None, third_axis: str = "auto") -> Series:
         """The second step: assemble the DCE, or the series chosen."""
-        with reading(self.path), _closing(self.archives):
+        with reading(self.path), closing(self.archives):
             chosen = self._choose(series)
             notes = self._check(chosen)
             found = assemble(chosen)
@@ -109,6 +105,9 @@ class Inventory:
             rows = [str(n) for n, one in enumerate(self.acquisitions, 1) if one in likely]
             listed = f": numbers {', '.join(rows)}" if rows else ""
             raise self._question(f"More than one series could be the DCE{listed}.")
+        faults = [one.main.fault for one in among]
+        if faults[0] and all(fault and fault.cause == faults[0].cause for fault in faults):
+            raise faults[0]
         raise self._question("No series in it looks like a DCE.")
 
     def _selected(self, selection: Selection) -> list[Acquisition]:
@@ -138,21 +137,27 @@ class Inventory:
 
     def _check(self, chosen: Acquisition) -> list[str]:
         """A file that cannot be made out stops the reading only if it may be one of those used."""
-        used = [path_of(file) for scan in chosen.scans for file in scan.files]
-        places = {(file.parent, file.suffix) for file in used}
-        suspects = []
+
+        def place_of(file: File) -> tuple[Path, str]:
+            return path_of(file).parent, path_of(file).suffix
+
+        used = [file for scan in chosen.scans for file in scan.files]
+        suspects, places = [], set(map(place_of, used)) if self.others else set()
         for other in self.others:
-            file = path_of(other.files[0])
-            if other.fault and other.series_number is None:
-                suspects += [other.fault] * ((file.parent, file.suffix) in places)
-            elif other.fault and other.series_number in chosen.series_numbers:
+            if other.fault and other.series_number in chosen.series_numbers:
                 raise other.fault
+            if other.fault and other.series_number is None and place_of(other.files[0]) in places:
+                suspects.append(other.fault)
         try:
             notes = check(chosen)
         except KidneyUNLSError as error:
-            raise suspects[0] if suspects and "is missing" in str(error) else error from None
-        # The series looks complete, but as many files may have held a whole frame or slice.
-        if suspects and len(suspects) >= min(len(used) // chosen.frames, chosen.frames):
+            if suspects and "is missing" in str(error):
+                raise suspects[0] from error
+            raise
+        # The series looks complete. But in a folder of its own, they may be a whole frame or slice.
+        rest = (scan for one in self.acquisitions for scan in one.scans if scan not in chosen.scans)
+        alone = not any(place_of(scan.files[0]) in places for scan in rest)
+        if alone and len(suspects) >= min(len(used) // chosen.frames, chosen.frames) > 0:
             raise suspects[0]
         if chosen.main.content not in SIGNAL and chosen.main.image_type:
             notes.append(f"The images are not those of a DCE: {chosen.main.content.value}.")
@@ -161,57 +166,10 @@ class Inventory:
 
 def take_inventory(source: Source) -> Inventory:
     """List a folder, a zip, a DICOMDIR, a file or a list of files. No pixels are read."""
-    paths = [Path(one) for one in ([source] if isinstance(source, str | os.PathLike) else source)]
-    if not paths:
-        raise KidneyUNLSError("No files were given.")
-    path = paths[0] if len(paths) == 1 else paths[0].parent
-    named_file = None
-    with reading(path):
-        path.stat()
-        if len(paths) > 1 or path.is_dir():
-            files = [
-                file for one in paths for file in (files_under(one) if one.is_dir() else [one])
-            ]
-        elif path.name.upper() == "DICOMDIR":  # the files that it lists lie in its folder
-            files = files_under(path.parent)
-        elif is_volume_file(path) or is_zip(path):
-            files = [path]
-        else:
-            named_file = path
-            near = files_under(path.parent, nested=False)
-            files = [file for file in near if not is_volume_file(file) and not is_zip(file)]
-        scans = _scans([file for file in files if not is_zip(file)], path)
-        archives = []
-        if not any(scan.content is not Content.NO_IMAGE for scan in scans):
-            archives = [Archive(file) for file in files if is_zip(file)]
-            with _closing(archives):
-                scans += _scans([file for one in archives for file in files_in(one)], path)
-
-        images = [scan for scan in scans if scan.content is not Content.NO_IMAGE]
-        others = [scan for scan in scans if scan.content is Content.NO_IMAGE]
-        if not any(named_file is None or named_file in scan.files for scan in images):
-            faults = (s.fault for s in others if s.fault and named_file in (None, *s.files))
-            holds = "It is not a" if named_file else "It holds no"
-            raise next(faults, KidneyUNLSError(f"{holds} DICOM, NIfTI or NRRD image."))
-        return Inventory(path, join(images), others, archives, named_file)
-
-
-def _scans(files: Sequence[File], root: Path) -> list[Scan]:
-    scans = []
-    if rest := [file for file in files if not is_volume_file(file)]:
-        from .dicom.scans import dicom_scans  # pydicom takes a while to import
-
-        scans = dicom_scans(rest)
-    return scans + volume_scans([file for file in files if is_volume_file(file)], root)
-
-
-@contextmanager
-def _closing(archives: Sequence[Archive]) -> Iterator[None]:
-    try:
-        yield
-    finally:
-        for archive in archives:
-            archive.close()
+    listing = list_scans(source)
+    images = [scan for scan in listing.scans if scan.content is not Content.NO_IMAGE]
+    others = [scan for scan in listing.scans if scan.content is Content.NO_IMAGE]
+    return Inventory(listing.path, join(images), others, listing.archives, listing.named_file)
 
 
 def _joined_on_request(parts: list[Acquisition]) -> Acquisition:

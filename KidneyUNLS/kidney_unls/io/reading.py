@@ -7,7 +7,8 @@ from pathlib import Path
 from ..core.errors import reading
 from ..core.series import Series
 from .exam.selection import Choice
-from .inventory import Source, take_inventory
+from .inventory import take_inventory
+from .listing import Source
 
 
 def read_series(path: Source, *, series: Choice = None, third_axis: str = "auto") -> Series:

@@ -22,6 +22,7 @@ from .sidecar import with_sidecar
 from .sources import File, path_of
 
 _ENDING = re.compile(r"\.(nii|nii\.gz|(seq\.)?nrrd|nhdr)$", re.IGNORECASE)
+_MOST_FRAME_SHIFT_MM = 10.0  # further apart, numbered volumes may be different patients
 _BIDS_STUDY = re.compile(r"(?<![a-z])(?:sub|ses)-[a-z0-9]+", re.IGNORECASE)
 # A number in a name counts frames, unless BIDS or dcm2niix gives it another meaning.
 _NUMBER = re.compile(r"((?:echo|flip|inv)-\d+|_e\d+(?![a-z]))|(\d+)", re.IGNORECASE)
@@ -47,7 +48,9 @@ def volume_scans(files: Sequence[File], root: Path) -> list[Scan]:
             stem = _ENDING.sub("", file.name)
             scan = with_sidecar(_open(file), stem)
             # In "t1, t2, t3" the digits count frames.
-            name = scan.description or (stem if len(family) < 3 else Path(pattern).name)
+            name = scan.description or (
+                stem if len(family) < 3 else Path(pattern).name.replace("#", "0")
+            )
             content = content_of(scan.image_type, _BIDS_STUDY.sub("", name), scan.contrast.te_ms)
             description = _relative(file, root)
             members.append(
@@ -84,7 +87,7 @@ def _as_frames(scans: list[Scan]) -> list[Scan]:
     first = next((scan for scan in scans if not scan.fault), scans[0])
     for scan in scans:
         fault = scan.fault
-        if fault is None and why_elsewhere(first, scan):
+        if fault is None and not _same_planning(first, scan):
             cause = "Its size or position differs from the first frame's."
             fault = ReadError(path_of(scan.files[0]), cause)
         if fault is not None:
@@ -96,3 +99,12 @@ def _as_frames(scans: list[Scan]) -> list[Scan]:
     if not varying.size or np.ptp(np.diff(counts, axis=0), axis=1).any():
         return scans  # two counts, one within the other
     return [replace(scan, frame_numbers=own[:1]) for scan, own in zip(scans, counts, strict=True)]
+
+
+def _same_planning(first: Scan, other: Scan) -> bool:
+    return (
+        first.shape == other.shape
+        and np.allclose(first.extent_mm, other.extent_mm, rtol=1e-3)
+        and bool(np.linalg.norm(first.centre - other.centre) <= _MOST_FRAME_SHIFT_MM)
+        and not why_elsewhere(first, other)
+    )

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 import warnings
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -16,6 +16,7 @@ from ...core.arrays import Array
 from ...core.errors import KidneyUNLSError, ReadError, reading
 from ...core.series import check_affine, check_size
 from ..exam.content import Content
+from ..exam.likeness import why_elsewhere
 from ..exam.scan import Scan, grouped, times_from
 from ..sources import File, path_of
 from .images import Image, NoImage, list_images
@@ -24,6 +25,8 @@ from .order import Stack, affine_of, by_frame, by_slice, check_grid
 from .pixels import stored_pixels
 
 _SAME_GEOMETRY = 1e-3  # in direction cosines, and in millimetres of pixel size
+_TIME_POINTS = ("TemporalPosition", "AcquisitionNumber", "AcquisitionDateTime", "AcquisitionTime")
+_WIDEST_GAP = 1.9  # slice thicknesses, from centre to centre: at 2, every other slice is left out
 
 
 def dicom_scans(files: Sequence[File]) -> list[Scan]:
@@ -96,23 +99,26 @@ def _scans(images: list[Image]) -> list[Scan]:
     whole = _scan(images)
     if whole.fault is None:
         return [whole]
-    keys: dict[Callable[[Image], Hashable], int] = {  # with the fewest images that a part has
-        lambda image: image.series: 2,
-        lambda image: image.readings.get("TemporalPosition"): 1,
-        lambda image: image.readings.get("AcquisitionNumber"): 2,
-        lambda image: image.readings.get("AcquisitionDateTime"): 2,
-        lambda image: image.readings.get("AcquisitionTime"): 2,
-    }
-    for number, (key, fewest) in enumerate(keys.items()):
-        parts = grouped(images, key)
-        if len(parts) > 1 and min(map(len, parts)) >= fewest:
-            scans = [_scan(part) for part in parts]
-            shapes = {scan.shape for scan in scans}
-            if number == 0 and all(scan.slices > 1 for scan in scans):
-                return scans
-            if not any(scan.fault for scan in scans) and len(shapes) == 1 and shapes.pop()[0] == 1:
-                return scans
-    return [whole]
+    if len(series := grouped(images, lambda image: image.series)) > 1:
+        scans = [_scan(part) for part in series]
+        if all(scan.slices > 1 for scan in scans):
+            return scans
+    return next(filter(None, (_time_points(images, name) for name in _TIME_POINTS)), [whole])
+
+
+def _time_points(images: list[Image], counter: str) -> list[Scan] | None:
+    """The images by a counter or clock, if each part is the same volume, planned a little apart."""
+    parts = grouped(images, lambda image: image.readings.get(counter))
+    if len(parts) == 1 or len({len(part) for part in parts}) > 1:
+        return None
+    scans = [_scan(part) for part in parts]
+    first = scans[0]
+    if any(scan.fault or scan.frames > 1 or why_elsewhere(first, scan) for scan in scans):
+        return None
+    # Other counters also count single slices, and packages of every other slice.
+    gap_mm = first.extent_mm[2] / first.slices
+    are_volumes = first.slices > 1 and gap_mm < _WIDEST_GAP * images[0].thickness
+    return scans if are_volumes or counter == _TIME_POINTS[0] else None
 
 
 def _scan(images: list[Image]) -> Scan:

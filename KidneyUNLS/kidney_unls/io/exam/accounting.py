@@ -26,7 +26,7 @@ def entries_of(
         if one is beside and not used:
             entries.append(_entry(number, one, Use.ARTERIAL_INPUT))
         elif rest:
-            reason = "It was not chosen." if used else why_left_out(one, chosen) if chosen else ""
+            reason = "It was not chosen." if used else why_left_out(one, chosen)
             entries.append(_entry(number, Acquisition(rest), Use.LEFT_OUT, reason))
     for scans in grouped(others, lambda scan: (scan.series_number, bool(scan.fault))):
         first, count = scans[0], sum(len(scan.files) for scan in scans)
@@ -68,6 +68,6 @@ def facts_of(one: Acquisition) -> str:
         main.plane,
         size + ("" if times is None else f" over {times[-1]:.0f} s") if main.slices else "",
         *(text.format(value) for text, value in settings.items() if value),
-        "incomplete or damaged" if any(scan.fault for scan in one.scans) else "",
+        "cannot be read" if any(scan.fault for scan in one.scans) else "",
     ]
     return ", ".join(filter(None, facts))

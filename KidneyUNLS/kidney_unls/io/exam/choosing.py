@@ -42,6 +42,8 @@ def is_arterial_slice(one: Acquisition, kidneys: Acquisition) -> bool:
     ours, theirs = one.main, kidneys.main
     if ours.slices != 1 or ours.content not in SIGNAL or ours.study != theirs.study:
         return False
+    if _is_processed(one) and not _is_processed(kidneys):
+        return False
     if theirs.slices == 1 and (ours.plane != "axial" or theirs.plane == "axial"):
         return False
     if ours.times[0] is None or theirs.times[0] is None:
@@ -62,11 +64,14 @@ def start_after(one: Acquisition, other: Acquisition) -> float:
     return float(min(starts[: len(one.scans)]) - min(starts[len(one.scans) :]))
 
 
-def why_left_out(one: Acquisition, chosen: Acquisition) -> str:
-    if one.main.fault is not None and one.main.affine is None:
-        return one.main.fault.cause
+def why_left_out(one: Acquisition, chosen: Acquisition | None) -> str:
+    """Empty, if nothing was chosen and nothing speaks against this one."""
+    if fault := next((scan.fault for scan in one.scans if scan.fault), None):
+        return fault.cause
     if one.main.content not in SIGNAL:
-        return "Such images do not show the passage of the contrast."
+        return "It is not the kind of image in which the contrast's passage is measured."
+    if chosen is None:
+        return ""
     if one.frames > 1:
         return _why_worse(one, chosen) or "Another series was chosen."
     if apart := why_apart(chosen.main, one.main):
@@ -95,16 +100,24 @@ def _why_worse(one: Acquisition, other: Acquisition) -> str | None:
         )
     if outranked:
         return "It has too few frames to be the dynamic series."
-    same_measurement = ours.frames <= theirs.frames and not why_elsewhere(ours, theirs)
-    if same_measurement and one.frames <= other.frames and _rank(other) < _rank(one):
-        return f"The {'' if theirs.derived else 'original '}{theirs.content.value} images are used."
+    if one.frames > other.frames:
+        return None
+    if _is_processed(one) and not _is_processed(other):
+        return "It was computed from other images."
+    if _rank(other) < _rank(one) and not why_elsewhere(ours, theirs):
+        return f"The {theirs.content.value} images of the same acquisition are better suited."
     return None
 
 
-def _rank(one: Acquisition) -> tuple[int, bool, bool]:
+def _is_processed(one: Acquisition) -> bool:
+    """Derived from other images, in a way that the headers do not name."""
+    return one.main.derived and one.main.content is Content.MAGNITUDE
+
+
+def _rank(one: Acquisition) -> tuple[int, bool]:
     """Among images of one measurement, lowest is best. Siemens marks uncorrected distortion ND."""
     main = one.main
-    return (SIGNAL.index(main.content), main.derived, "ND" in main.image_type)
+    return (SIGNAL.index(main.content), "ND" in main.image_type)
 
 
 def _tracks_the_bolus(one: Acquisition) -> bool:

@@ -63,7 +63,7 @@ _IMAGE_TYPES = {
 _WORDS = {
     Content.LABELS: r"(label|mask|roi|seg|segmentation|labelmap)s?|^(reference|compartments)$",
     Content.PROJECTION: r"mips?|pjn",
-    Content.SUBTRACTION: r"sub(?! \d)|subtract(ion|ed)?",
+    Content.SUBTRACTION: r"sub(?! ?\d)|^sub ?\d+$|subtract(ion|ed)?",
     Content.DIFFUSION: r"dwi|dti|diff|diffusion|adc|ivim",
     Content.PHASE: r"(ph|pha|real|imaginary)$|part (phase|real|imag)",
     Content.T1_MAPPING: r"vfa|molli|look locker|[tb]1 ?map(ping)?|tb1\w+|irt1",

@@ -9,6 +9,7 @@ from .scan import Scan
 _MOST_TILT_DEG = 10.0  # planning a phase again turns it by a few degrees
 _LEAST_SHARED_EXTENT = 0.7  # along each axis
 _PLANNING_SLACK_MM = 5.0  # so that a thin slab, too, may move a little
+_ON_GRID_VOXELS = 0.05
 _MOST_TE_RATIO = 1.3  # the shortest echo time drifts with the field of view; echoes lie further
 _MOST_TR_RATIO = 2.0
 
@@ -57,13 +58,11 @@ def lacks_slices(part: Scan, whole: Scan) -> bool:
     if part.shape[2:] != whole.shape[2:] or part.slices >= whole.slices:
         return False
     within = np.linalg.solve(whole.affine, part.affine)
-    shift = np.eye(4)
-    shift[2, 3] = first = np.rint(within[2, 3])
-    return (
-        np.allclose(within, shift, atol=0.05)
-        and 0 <= first <= whole.slices - part.slices
-        and 2 * first != whole.slices - part.slices
-    )
+    on_grid = np.eye(4)
+    on_grid[2, 2:] = step, first = np.rint(within[2, 2:])
+    after = whole.slices - 1 - (first + step * (part.slices - 1))
+    is_part = np.allclose(within, on_grid, atol=_ON_GRID_VOXELS) and min(first, after) >= 0
+    return bool(is_part and (first != after or step > 1))
 
 
 def ratio(first: float | None, second: float | None) -> float:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, TypeVar
 
 import numpy as np
@@ -107,19 +108,19 @@ class Scan:
     def plane(self) -> str:
         return "" if self.affine is None else _PLANES[np.abs(self.axes[2]).argmax()]
 
-    @property
+    @cached_property
     def axes(self) -> Array:
         """Unit vectors in RAS along i, j and k."""
         assert self.affine is not None
         return self.affine[:3, :3].T / voxel_spacing(self.affine)[::-1, None]
 
-    @property
+    @cached_property
     def extent_mm(self) -> Array:
         """Along i, j and k."""
         assert self.affine is not None
         return (voxel_spacing(self.affine) * self.shape[1:])[::-1]
 
-    @property
+    @cached_property
     def centre(self) -> Array:
         assert self.affine is not None
         return self.affine[:3] @ (*((np.array(self.shape[:0:-1]) - 1) / 2), 1)
