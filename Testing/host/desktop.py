@@ -56,6 +56,13 @@ class SegmentEditor:
         self.segmentId = identifier
 
 
+class SequenceToolbar:
+    browser = None
+
+    def showSequenceBrowser(self, browser):
+        self.browser = browser
+
+
 class Desktop:
     """One for each process, like the application."""
 
@@ -63,6 +70,7 @@ class Desktop:
         self.qt = QtWidgets.QApplication.instance() or QtWidgets.QApplication([])
         self.application = Application()
         self.scene, self.editor = self.application.scene, SegmentEditor()
+        self.toolbar = SequenceToolbar()
         self.window = QtWidgets.QSplitter()
         self.window.setWindowTitle("KidneyUNLS in the test host")
         self._provideNames()
@@ -78,20 +86,18 @@ class Desktop:
             self.window.addWidget(view)
         self._layout = self.scene.GetFirstNodeByClass("vtkMRMLLayoutNode")
         self._layout.AddObserver("ModifiedEvent", lambda *_: self._arrange())
-        self.window.resize(1320, 880)
+        self.window.resize(1280, 690)
         self.window.show()
         self._arrange()
         self.widget = None
 
     def openModule(self):
+        """The module is made once, as on the desktop; after that it is only entered again."""
         if self.widget is not None:
-            self.widget.cleanup()
+            self.widget.enter()
+            return self.widget
         page = QtWidgets.QWidget()
         QtWidgets.QVBoxLayout(page).setContentsMargins(0, 0, 0, 0)
-        self._pages = [
-            *getattr(self, "_pages", []),
-            self.side.takeWidget(),
-        ]  # still observing the scene
         self.side.setWidget(page)
         self.widget = importlib.import_module("KidneyUNLS").KidneyUNLSWidget(pythonqt.wrap(page))
         self.widget.setup()
@@ -102,11 +108,12 @@ class Desktop:
         only = ONE_UP.get(self._layout.GetViewArrangement())
         for name, view in self.views.items():
             view.setVisible(only in (None, name))
-        self.window.setSizes([490] + [830 // (1 if only else 3)] * 3)
+        self.window.setSizes([450] + [830 // (1 if only else 3)] * 3)
 
     def _provideNames(self):
+        self._loader = Loader()
+
         def loadUI(path):
-            self._loader = Loader()
             return pythonqt.wrap(self._loader.load(QtCore.QFile(path)))
 
         def confirm(text):
@@ -121,7 +128,7 @@ class Desktop:
         util.childWidgetVariables = importlib.import_module("slicer.util").childWidgetVariables
         util.loadUI, util.confirmOkCancelDisplay = loadUI, confirm
         util.mainWindow = lambda: pythonqt.wrap(self.window)
-        util.selectModule = lambda name: None
+        util.selectModule = lambda name: self.widget.exit()
         util.resetThreeDViews = lambda: None
         util.getModuleWidget = {
             "SegmentEditor": types.SimpleNamespace(editor=self.editor)
@@ -133,9 +140,17 @@ class Desktop:
             ScriptedLoadableModuleTest,
         ):
             setattr(scripted, kind.__name__, kind)
+        i18n = types.ModuleType("slicer.i18n")
+        i18n.tr = lambda text: text
+        slicer.modules = types.SimpleNamespace(sequences=self.toolbar)
         slicer.mrmlScene, slicer.util, slicer.ScriptedLoadableModule = self.scene, util, scripted
         sys.modules.update(
-            {"qt": pythonqt.module(), "slicer.util": util, scripted.__name__: scripted}
+            {
+                "qt": pythonqt.module(),
+                "slicer.util": util,
+                "slicer.i18n": i18n,
+                scripted.__name__: scripted,
+            }
         )
         sys.path.insert(0, str(MODULE))
 

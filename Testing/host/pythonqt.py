@@ -94,7 +94,7 @@ class Instance:
             return _method("QTimer", QtCore.QTimer, name)
         if self._property(name) is not None:  # a property hides its getter
             return wrap(target.property(name))
-        if name.startswith("_") or name in getattr(target, "hostOnly", ()):
+        if name.startswith("_"):
             raise AttributeError(name)
         if isinstance(attribute := getattr(target, name), QtCore.SignalInstance):
             return types.SimpleNamespace(connect=lambda slot: attribute.connect(_slot(slot)))
@@ -111,7 +111,7 @@ class Instance:
 
     def connect(self, signature, slot):
         meta = self._target.metaObject()
-        known = meta.indexOfSignal(signature.replace("vtkMRMLNode*", "PyObject")) >= 0
+        known = meta.indexOfSignal(signature) >= 0
         if not known:
             faults.append(f"{self._target} has no signal {signature}")
             return False

@@ -8,7 +8,8 @@ os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
 if sys.platform == "linux":
     os.environ.setdefault("VTK_DEFAULT_OPENGL_WINDOW", "vtkOSOpenGLRenderWindow")
 
-from PySide6 import QtCore, QtWidgets
+import numpy as np
+from PySide6 import QtCore, QtGui, QtWidgets
 from PySide6.QtTest import QTest
 
 from . import pythonqt
@@ -22,31 +23,55 @@ class User:
         self.path, self.agrees = "", True  # the answers to the next dialogs
         desktop.scene.Clear()
         self.widget = desktop.openModule()
-        self.ui, self.panel, self.logic = self.widget.ui, self.widget.panel, self.widget.panel.logic
+        self.ui, self.panel, self.logic = self.widget.ui, self.widget.panel, self.widget.logic
+        self.runner, self.player = self.panel.controller.runner, self.panel.controller.player
         for dialog in ("getExistingDirectory", "getOpenFileName", "getSaveFileName"):
             pythonqt.overrides[f"QFileDialog.{dialog}"] = lambda *_: str(self.path)
         pythonqt.overrides["QMessageBox.exec_"] = self._answer
         pythonqt.overrides["QDesktopServices.openUrl"] = lambda _, url: self.opened.append(
             url.toLocalFile()
         )
+        self.ui.watchCheck.checked = True
+        self.waitUntilIdle()
 
     @property
     def view(self):
-        return next(view for view in self.desktop.views.values() if view.isVisible())
+        return self.desktop.views["Green"]
+
+    def control(self, name):
+        """By its name; or, in a kidney's row, by its label and name."""
+        owner, name = (
+            (self.ui.rows[name[0]], name[1]) if isinstance(name, tuple) else (self.ui, name)
+        )
+        return pythonqt.unwrap(getattr(owner, name))
 
     def click(self, name, wait=True):
-        button = pythonqt.unwrap(getattr(self.ui, name))
-        assert button.isEnabled(), f"{name} is disabled: {button.toolTip()}"
-        QTest.mouseClick(button, LEFT, pos=QtCore.QPoint(8, button.height() // 2))
+        """A button, or an item of a menu."""
+        control = self.control(name)
+        assert control.isEnabled(), f"{name} is disabled: {control.toolTip()}"
+        if isinstance(control, QtGui.QAction):
+            control.trigger()
+        else:
+            QTest.mouseClick(control, LEFT, pos=QtCore.QPoint(8, control.height() // 2))
         if wait:
             self.waitUntilIdle()
 
-    def choose(self, name, node):
-        pythonqt.unwrap(getattr(self.ui, name)).choose(node)
+    def choose(self, name, text):
+        """The first item of a list that holds the text."""
+        combo = self.control(name)
+        combo.setCurrentIndex(index := combo.findText(text, QtCore.Qt.MatchContains))
+        assert index >= 0, [combo.itemText(n) for n in range(combo.count())]
+        combo.activated.emit(index)
+        self.waitUntilIdle()
+
+    def press(self, key):
+        self.desktop.window.activateWindow()
+        self.pause(5)
+        QTest.keySequence(self.view, QtGui.QKeySequence(key))
         self.waitUntilIdle()
 
     def type(self, name, text):
-        edit = pythonqt.unwrap(getattr(self.ui, name))
+        edit = self.control(name) if isinstance(name, str) else pythonqt.unwrap(name)
         edit.selectAll()
         QTest.keyClicks(edit, text)
         QTest.keyClick(edit, QtCore.Qt.Key_Return)
@@ -72,6 +97,9 @@ class User:
             QTest.mouseClick(self.view, button, pos=place)
         self.waitUntilIdle()
 
+    def pixelsNear(self, colour):
+        return int((np.abs(self.view.picture().astype(int) - colour).sum(axis=-1) < 30).sum())
+
     def waitUntil(self, condition, seconds=120):
         deadline = time.monotonic() + seconds
         while not condition():
@@ -80,9 +108,12 @@ class User:
             self.pause(5)
 
     def waitUntilIdle(self):
-        self.pause(10)
-        self.waitUntil(lambda: not self.panel.runner.busy)
-        self.pause(10)
+        def quiet():
+            if self.runner.task is None:
+                self.pause(10)  # in which the panel may start another
+            return self.runner.task is None
+
+        self.waitUntil(quiet)
 
     def pause(self, milliseconds):
         loop = QtCore.QEventLoop()

@@ -1,9 +1,8 @@
-import numpy as np
 import pytest
-import slicer
 
-from host.scene import Application
+from host.scene import Application, loggedErrors
 from KidneyUNLSLib import KidneyUNLSLogic
+from support import phantom
 
 
 @pytest.fixture
@@ -16,16 +15,32 @@ def logic(application):
     return KidneyUNLSLogic(application.scene)
 
 
+@pytest.fixture(scope="session")
+def desktop():
+    import host.user  # noqa: F401  it chooses the off-screen platform
+    from host.desktop import Desktop
+
+    desktop = Desktop()
+    yield desktop
+    desktop.widget.cleanup()
+
+
 @pytest.fixture
-def paint():
-    """Changes a segment as Segment Editor's effects do."""
-    from KidneyUNLSLib.Nodes import setVoxels, toMatrix
+def user(desktop):
+    """Whatever they do must raise nothing, show no unread message, and leave Slicer's log clean."""
+    from host.user import User, pythonqt
 
-    def change(node, segment, mask, affine):
-        image = setVoxels(slicer.vtkOrientedImageData(), mask.astype(np.uint8))
-        image.SetImageToWorldMatrix(toMatrix(affine))
-        assert slicer.vtkSlicerSegmentationsModuleLogic.SetBinaryLabelmapToSegment(
-            image, node, segment
-        )
+    pythonqt.faults.clear()
+    with loggedErrors() as errors:
+        yield (user := User(desktop))
+    assert (pythonqt.faults, user.messages, errors) == ([], [], [])
 
-    return change
+
+@pytest.fixture
+def segmented(user):
+    """A short series, segmented without the animation."""
+    user.ui.watchCheck.checked = False
+    user.logic.addSeries(phantom().series)
+    user.waitUntilIdle()
+    user.click("segmentButton")
+    return user

@@ -8,49 +8,21 @@ from scipy.spatial.transform import Rotation
 from vtk.util import numpy_support
 
 import kidney_unls
+from host.nodes import addCurve, addSequence, paint
 from host.scene import Application
 from kidney_unls import KidneyUNLSError, Settings, read_series
 from kidney_unls.core.arrays import dice
-from KidneyUNLSLib import Browsing, KidneyUNLSLogic, SceneSeries
-from KidneyUNLSLib.FunctionNodes import CHART, COMPARTMENTS, CURVES
-from KidneyUNLSLib.Nodes import fillVolume, toMatrix, voxelsOf
+from KidneyUNLSLib import KidneyUNLSLogic
+from KidneyUNLSLib.Scene import Browsing
+from KidneyUNLSLib.Scene.FunctionNodes import CHART, COMPARTMENTS, CURVES
+from KidneyUNLSLib.Scene.Nodes import fillVolume, readMatrix, toMatrix, voxelsOf
+from KidneyUNLSLib.Scene.SceneSeries import SceneSeries
 from support import ROOT, agreement, circle, phantom, real, score, segmented, series_path
-
-
-def addSequence(scene, series=None, index=("frame", ""), values=None, perFrame=None):
-    """As Slicer's importers leave it: indexed by frame, with changes saved back."""
-    series = series or phantom().series
-    sequence = scene.AddNewNodeByClass("vtkMRMLSequenceNode", "Roe^Jane")
-    sequence.SetIndexName(index[0])
-    sequence.SetIndexUnit(index[1])
-    for number, frame in enumerate(series.pixels):
-        volume = fillVolume(slicer.vtkMRMLScalarVolumeNode(), frame, series.affine)
-        item = sequence.SetDataNodeAtValue(
-            volume, str(number if values is None else values[number])
-        )
-        if perFrame:
-            item.SetAttribute(*perFrame(number))
-    browser = scene.AddNewNodeByClass("vtkMRMLSequenceBrowserNode")
-    browser.SetAndObserveMasterSequenceNodeID(sequence.GetID())
-    browser.SetSaveChanges(sequence, True)
-    browser.SetSelectedItemNumber(0)
-    return sequence
-
-
-def labelsOf(logic, result=None):
-    return logic.runner.run(logic.result(result).labels())
 
 
 def shown(proxy, segment):
     """The centre of a segment in the scene, as Slicer itself computes it."""
     return np.array(proxy.GetSegmentCenterRAS(segment))
-
-
-def addCurve(scene, points):
-    curve = scene.AddNewNodeByClass("vtkMRMLMarkupsClosedCurveNode")
-    for point in points:
-        curve.AddControlPointWorld(*point)
-    return curve
 
 
 def test_the_logic_imports_and_runs_without_qt_or_tensorflow(tmp_path):
@@ -85,9 +57,9 @@ def test_the_result_follows_the_browser_and_the_images_are_untouched(logic):
         index = np.argwhere(segmented().labels[frame] == 2)
         middle = phantom().series.affine @ (*((index.min(axis=0) + index.max(axis=0)) / 2)[::-1], 1)
         assert shown(browser.GetProxyNode(result), "left") == pytest.approx(middle[:3], abs=3)
-    assert np.array_equal(labelsOf(logic), segmented().labels)
+    assert np.array_equal(logic.labels(), segmented().labels)
     assert np.array_equal(
-        [voxelsOf(n.GetImageData()) for n in SceneSeries.framesOf(series)], phantom().series.pixels
+        [voxelsOf(n.GetImageData()) for n in SceneSeries(series).volumes], phantom().series.pixels
     )
     segment = browser.GetProxyNode(result).GetSegmentation().GetSegment("right")
     assert (
@@ -98,8 +70,8 @@ def test_the_result_follows_the_browser_and_the_images_are_untouched(logic):
 
 def test_times_in_each_form_that_slicer_loads(logic):
     seconds = np.arange(14) * 2.5
-    assert SceneSeries.timesOf(addSequence(logic.scene)) == (None, None)
-    assert SceneSeries.timesOf(addSequence(logic.scene, index=("time", "s")))[0] is None
+    assert SceneSeries(addSequence(logic.scene)).times == (None, None)
+    assert SceneSeries(addSequence(logic.scene, index=("time", "s"))).times[0] is None
     importer = addSequence(logic.scene)
     importer.SetAttribute("MultiVolume.FrameLabels", ",".join(map(str, seconds * 1000)))
     importer.SetAttribute("MultiVolume.FrameIdentifyingDICOMTagName", "AcquisitionTime")
@@ -110,7 +82,7 @@ def test_times_in_each_form_that_slicer_loads(logic):
         perFrame=lambda n: ("DICOM.triggerTime", str(n * 2500)),
     )
     for sequence in (importer, cine, addSequence(logic.scene, index=("time", "s"), values=seconds)):
-        assert SceneSeries.timesOf(sequence)[0] == pytest.approx(seconds)
+        assert SceneSeries(sequence).times[0] == pytest.approx(seconds)
     importer.SetAttribute("MultiVolume.FrameIdentifyingDICOMTagName", "FlipAngle")
     with pytest.raises(KidneyUNLSError, match="FlipAngle"):
         logic.segment(importer)
@@ -132,7 +104,7 @@ def test_other_scene_forms_give_the_same_labels(logic, form):
         node.SetAttribute("MultiVolume.FrameLabels", "0")
     elif form == "proxy":
         node = Browsing.proxyOf(addSequence(logic.scene))
-    assert np.array_equal(labelsOf(logic, logic.segment(node)), segmented().labels)
+    assert np.array_equal(logic.labels(logic.segment(node)), segmented().labels)
 
 
 def test_a_stack_that_the_dicom_database_knows_is_read_with_its_times(logic, monkeypatch):
@@ -151,7 +123,7 @@ def test_a_stack_that_the_dicom_database_knows_is_read_with_its_times(logic, mon
         np.eye(4),
     )
     stack.SetAttribute("DICOM.instanceUIDs", "I19 I00")
-    assert SceneSeries.timesOf(logic.selectSeries(stack))[0] == pytest.approx(series.times_s)
+    assert SceneSeries(logic.selectSeries(stack)).times[0] == pytest.approx(series.times_s)
 
 
 def test_a_single_volume_is_a_series_of_one_frame(logic):
@@ -161,8 +133,8 @@ def test_a_single_volume_is_a_series_of_one_frame(logic):
         truth.series.pixels[8],
         truth.series.affine,
     )
-    assert agreement(labelsOf(logic, logic.segment(volume))[0], truth.labels[8]) > 0.88
-    logic.result().showSurfaces(True)
+    assert agreement(logic.labels(logic.segment(volume))[0], truth.labels[8]) > 0.88
+    logic.showSurfaces(True)
     assert (
         logic.result().proxy.GetClosedSurfaceInternalRepresentation("left").GetNumberOfPoints()
         > 100
@@ -187,7 +159,7 @@ def test_under_a_transform_everything_lands_in_the_right_place(logic, tmp_path):
     logic.correctOutline(1, addCurve(logic.scene, points @ moved[:3, :3].T + moved[:3, 3]))
     assert (
         dice(
-            labelsOf(logic)[0] == 1,
+            logic.labels()[0] == 1,
             kidney_unls.inside_contour(points, phantom().series.affine, (1, 144, 144)),
         )
         > 0.98
@@ -198,7 +170,7 @@ def test_under_a_transform_everything_lands_in_the_right_place(logic, tmp_path):
         assert read_series(tmp_path / file).same_grid(phantom().series)
 
 
-def test_painting_is_kept_exported_spread_and_undone(logic, paint, tmp_path):
+def test_painting_is_kept_exported_spread_and_undone(logic, tmp_path):
     result = logic.segment(addSequence(logic.scene))
     logic.frame = 4
     smaller = (segmented().labels[4] == 1) & (np.arange(144) < 78)[:, None]
@@ -210,10 +182,10 @@ def test_painting_is_kept_exported_spread_and_undone(logic, paint, tmp_path):
     assert np.array_equal(painted[9], segmented().labels[9])
 
     logic.spreadEdits()
-    assert np.array_equal(labelsOf(logic)[4], painted[4])
-    assert (labelsOf(logic)[9] == 1).sum() == pytest.approx(smaller.sum(), rel=0.06)
+    assert np.array_equal(logic.labels()[4], painted[4])
+    assert (logic.labels()[9] == 1).sum() == pytest.approx(smaller.sum(), rel=0.06)
     logic.undo()
-    assert np.array_equal(labelsOf(logic), painted)
+    assert np.array_equal(logic.labels(), painted)
 
 
 def test_segmenting_again_keeps_edits_and_replaces_only_untouched_results(logic):
@@ -222,10 +194,10 @@ def test_segmenting_again_keeps_edits_and_replaces_only_untouched_results(logic)
     logic.removeKidney(1)
     logic.segment(replaceEarlier=True)
     assert (untouched.GetScene(), edited.GetScene()) == (None, logic.scene)
-    assert set(np.unique(labelsOf(logic, edited))) == {0, 2}
+    assert set(np.unique(logic.labels(edited))) == {0, 2}
 
 
-def test_a_foreign_segment_is_never_dropped_silently(logic, paint, tmp_path):
+def test_a_foreign_segment_is_never_dropped_silently(logic, tmp_path):
     result = logic.segment(addSequence(logic.scene))
     logic.result().proxy.GetSegmentation().AddEmptySegment("cyst", "Cyst")
     paint(logic.result().proxy, "cyst", np.ones((1, 3, 3)), phantom().series.affine)
@@ -233,7 +205,7 @@ def test_a_foreign_segment_is_never_dropped_silently(logic, paint, tmp_path):
         logic.exportLabelmaps(result, tmp_path / "a.nii")
 
 
-def test_a_review_lapses_when_the_outline_changes_and_is_what_a_case_saves(logic, paint, tmp_path):
+def test_a_review_lapses_when_the_outline_changes_and_is_what_a_case_saves(logic, tmp_path):
     logic.segment(addSequence(logic.scene))
     logic.setReviewed(frames=[0, 2, 5])
     paint(logic.result().proxy, "left", np.ones((1, 3, 3)), phantom().series.affine)
@@ -248,7 +220,7 @@ def test_a_review_lapses_when_the_outline_changes_and_is_what_a_case_saves(logic
 
 def test_slicer_reads_each_export_back(logic, tmp_path):
     result = logic.segment(logic.loadSample())
-    labels, affine = labelsOf(logic), SceneSeries.localAffine(logic.series)
+    labels, affine = logic.labels(), logic.images.affine
 
     def read(kind, storageKind, path):
         node, storage = (logic.scene.AddNewNodeByClass(name) for name in (kind, storageKind))
@@ -267,7 +239,7 @@ def test_slicer_reads_each_export_back(logic, tmp_path):
         float(sequence.GetNthIndexValue(7)),
     ) == ("time", "s", 21)
     assert np.array_equal(voxelsOf(sequence.GetNthDataNode(7).GetImageData()), labels[7])
-    assert np.allclose(SceneSeries.localAffine(sequence), affine)
+    assert np.allclose(readMatrix(sequence.GetNthDataNode(0).GetIJKToRASMatrix), affine)
     files = logic.exportLabelmaps(result, tmp_path / "b.seg.nrrd")
     segmentation = read("vtkMRMLSegmentationNode", "vtkMRMLSegmentationStorageNode", files[7])
     logic.frame = 7
@@ -299,12 +271,12 @@ def test_a_sequence_that_slicer_saved_is_read(logic, tmp_path):
     assert found.times_s == pytest.approx(phantom().series.times_s)
 
 
-def test_function_follows_corrections_and_keeps_the_users_regions(logic, paint):
+def test_function_follows_corrections_and_keeps_the_users_regions(logic):
     logic.segment(logic.loadSample())
     first, nodes = logic.measureFunction(), logic.functionNodes()
     assert nodes.get(CHART).GetNumberOfPlotSeriesNodes() == len(first.curves.signals) >= 7
     medulla = (first.regions == 2) & (np.arange(192) < 95)[:, None]
-    paint(nodes.get(COMPARTMENTS), "right_medulla", medulla, SceneSeries.localAffine(logic.series))
+    paint(nodes.get(COMPARTMENTS), "right_medulla", medulla, logic.images.affine)
     logic.replaceArtery(addCurve(logic.scene, circle(phantom(size=192).series, (0, 8, 106), 5)))
     logic.removeKidney(2)
     assert (
@@ -330,12 +302,12 @@ def test_a_saved_scene_reopens_whole(application, logic, tmp_path):
     again = KidneyUNLSLogic(other.scene)
     assert (again.settings.lambda1, again.result().reviewedFrames()) == (4, [3])
     assert tuple(again.startContour().GetNthControlPointPosition(0)) == pytest.approx((1, 2, 3))
-    assert SceneSeries.timesOf(again.series)[1] == "given by the user"
-    assert np.array_equal(labelsOf(again), labelsOf(logic))
+    assert SceneSeries(again.series).times[1] == "given by the user"
+    assert np.array_equal(again.labels(), logic.labels())
     assert again.functionNodes().numbers() == logic.functionNodes().numbers()
-    assert again.runner.run(again.result().painted()) == {}
+    assert again.review().painted == []
     again.relabel(2, 3)
-    assert np.array_equal(labelsOf(again) == 1, labelsOf(logic) == 1)
-    again.parameterNode.SetParameter("FormatVersion", "2")
+    assert np.array_equal(again.labels() == 1, logic.labels() == 1)
+    again.parameterNode.SetParameter("FormatVersion", "3")
     with pytest.raises(KidneyUNLSError, match="newer version"):
         again.segment()

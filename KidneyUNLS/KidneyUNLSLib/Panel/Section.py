@@ -1,80 +1,113 @@
-"""What every section of the panel can do."""
+"""What every section of the panel is given, and can do."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from html import escape
+from typing import Any
 
 import qt
 import slicer
+from slicer.i18n import tr as _
 
-from .. import Browsing
-from ..Nodes import Node
-from ..State import RESULT, SERIES
+from kidney_unls.core.arrays import Array
+from kidney_unls.core.segmentation import Settings
 
-if TYPE_CHECKING:
-    from .Panel import Panel
+from ..Operations.Reviewing import Review
+from ..Scene.FunctionNodes import FunctionNodes
+from ..Scene.Nodes import Node
+from ..Scene.SceneSeries import SceneSeries
+from .Controller import Controller
 
 
-class Section:
-    def __init__(self, panel: Panel) -> None:
-        self.panel, self.ui, self.logic = panel, panel.ui, panel.logic
-        self._tips: dict[str, str] = {}
+@dataclass
+class Snapshot:
+    """The scene's state, read once for all sections."""
 
-    def refresh(self) -> None:
-        """Show the scene's state."""
-
-    def on(self, widget: Any, action: Callable[[], object], signal: str = "clicked()") -> None:
-        widget.connect(signal, self.panel.guarded(action))
-
-    def enable(self, reason: str | None, *widgets: Any) -> None:
-        """Enable the widgets, or disable them with the reason as their tooltip."""
-        for widget in widgets:
-            tip = self._tips.setdefault(widget.objectName, widget.toolTip)
-            widget.enabled, widget.toolTip = not reason, reason or tip
-
-    def select(self, selector: Any, node: Node | None) -> None:
-        if selector.currentNode() is not node:  # setting it would close the open list
-            selector.setCurrentNode(node)
+    busy: bool
+    settings: Settings = field(default_factory=Settings)
+    input: Node | None = None  # what Segment would run on
+    series: SceneSeries | None = None
+    times: Array | None = None
+    review: Review | None = None
+    function: FunctionNodes | None = None
+    measured: bool = False  # the numbers are those of the outlines as they are now
+    fault: str | None = None  # what keeps the rest from being read
 
     @property
     def whyBusy(self) -> str | None:
-        return "Wait for the running step, or cancel it." if self.panel.runner.busy else None
+        return _("Wait for the running step, or cancel it.") if self.busy else None
+
+    @property
+    def whyNoInput(self) -> str | None:
+        return self.whyBusy or (None if self.input else _("Choose a series first."))
 
     @property
     def whyNoSeries(self) -> str | None:
-        return self.whyBusy or (None if self.logic.node(SERIES) else "Choose a series first.")
+        return self.whyNoInput or (None if self.series else _("Segment the series first."))
 
     @property
     def whyNoResult(self) -> str | None:
-        return self.whyNoSeries or (None if self.hasResult else "Segment the series first.")
-
-    @property
-    def hasResult(self) -> bool:
-        return self.logic.node(RESULT) is not None and self.logic.result().belongsTo(
-            self.logic.node(SERIES)
+        return self.whyNoInput or (
+            None if self.review else self.fault or _("Segment the series first.")
         )
 
+
+class Section:
+    def __init__(self, controller: Controller) -> None:
+        self.controller, self.ui, self.logic = controller, controller.ui, controller.logic
+
+    def refresh(self, state: Snapshot) -> None:
+        """Show the scene's state."""
+
+    def idle(self, state: Snapshot) -> None:
+        """The panel is in view, and the worker is free."""
+
+    def on(self, widget: Any, action: Callable[[], object], signal: str = "clicked()") -> None:
+        widget.connect(signal, self.controller.guarded(action))
+
+    def addMenu(self, button: Any) -> Any:
+        button.setMenu(menu := qt.QMenu(button))
+        return menu
+
+    def addAction(self, menu: Any, name: str, text: str, action: Callable[[], object]) -> Any:
+        """An item of a menu, which `ui` then knows by its name."""
+        setattr(self.ui, f"{name}Action", item := menu.addAction(text))
+        self.on(item, action, "triggered()")
+        return item
+
     def openSegmentEditor(self, segmentation: Node, segmentId: str | None = None) -> None:
-        self.panel.player.stop()
+        self.controller.player.stop()
         slicer.util.selectModule("SegmentEditor")
         editor = slicer.util.getModuleWidget("SegmentEditor").editor
         editor.setSegmentationNode(segmentation)
-        editor.setSourceVolumeNode(Browsing.proxyOf(self.logic.series))
+        editor.setSourceVolumeNode(self.logic.images.proxy)
         if segmentId is not None:
             editor.setCurrentSegmentID(segmentId)
 
-    def askForFolder(self, title: str) -> str:
-        return str(qt.QFileDialog.getExistingDirectory(slicer.util.mainWindow(), title))
 
-    def askForFile(self, title: str, name: str, ending: str) -> tuple[Path, bool] | None:
-        """Where to save, and whether the dialog has already asked about overwriting that file."""
-        chosen = qt.QFileDialog.getSaveFileName(
-            slicer.util.mainWindow(), title, name + ending, f"*{ending}"
-        )
-        if not chosen:
-            return None
-        if chosen.lower().endswith(ending):
-            return Path(chosen), Path(chosen).exists()
-        return Path(chosen + ending), False
+def enable(reason: str | None, *widgets: Any) -> None:
+    """Enable the widgets, or disable them with the reason as their tooltip."""
+    for widget in widgets:
+        widget.whatsThis = widget.whatsThis or widget.toolTip
+        widget.enabled, widget.toolTip = not reason, asTip(reason) if reason else widget.whatsThis
+
+
+def asTip(text: str) -> str:
+    """A tooltip may be taken for HTML, and this text may be the user's."""
+    return f"<p>{escape(text)}</p>" if "<" in text else text
+
+
+def say(label: Any, text: str) -> None:
+    """A label takes room only while it has something to say."""
+    label.text, label.visible = text, bool(text)
+
+
+def fill(combo: Any, items: Sequence[str], current: int) -> None:
+    """Unchanged items are left alone, or an open list would close."""
+    if [combo.itemText(n) for n in range(combo.count)] != list(items):
+        combo.clear()
+        combo.addItems(list(items))
+    if combo.currentIndex != current:
+        combo.currentIndex = current

@@ -1,154 +1,144 @@
-"""1. Series."""
+"""Choosing or opening a series, and saying whose it is."""
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from pathlib import Path
 
-import qt
 import slicer
+from slicer.i18n import tr as _
 
+from kidney_unls.core.account import Use
 from kidney_unls.core.errors import KidneyUNLSError, ReadError
 
-from .. import SceneSeries
-from ..Nodes import Node
-from ..State import SERIES
-from .Section import Section
-
-if TYPE_CHECKING:
-    from .Panel import Panel
-
-_FRAME_CLASS = "vtkMRMLScalarVolumeNode"
+from ..Scene import Browsing, Inputs
+from ..Scene.Nodes import Node
+from ..Scene.SceneSeries import SceneSeries
+from . import Dialogs
+from .Controller import Controller
+from .Section import Section, Snapshot, asTip, enable, fill, say
 
 
 class SeriesSection(Section):
-    def __init__(self, panel: Panel) -> None:
-        super().__init__(panel)
+    def __init__(self, controller: Controller) -> None:
+        super().__init__(controller)
         ui = self.ui
-        self._ambiguous = ""  # an input that holds several series
+        self._ambiguous: Path | None = None  # an input that holds several series
+        self._listed: list[Node] = []
         self._offered: list[Node] = []
-        self._shown: Node | None = None
-        ui.seriesSelector.nodeTypes = ["vtkMRMLSequenceNode", _FRAME_CLASS]
-        ui.seriesSelector.hideChildNodeTypes = [
-            "vtkMRMLLabelMapVolumeNode",
-            "vtkMRMLVectorVolumeNode",
-        ]
-        ui.seriesSelector.addAttribute("vtkMRMLSequenceNode", "DataNodeClassName", _FRAME_CLASS)
-        ui.seriesSelector.setMRMLScene(panel.scene)
-        # Unlike currentNodeChanged, this signal does not come when nodes are added or removed.
-        self.on(
-            ui.seriesSelector,
-            lambda: self._select(ui.seriesSelector.currentNode()),
-            "nodeActivated(vtkMRMLNode*)",
+        self._inToolbar: Node | None = None
+        ui.openMenu = menu = self.addMenu(ui.openButton)
+        title = _("Open a DCE series")
+        self.addAction(
+            menu,
+            "openFolder",
+            _("Folder..."),
+            lambda: self._open(Dialogs.askForFolder(title, "input")),
         )
-        self.on(ui.openFolderButton, lambda: self._open(self.askForFolder("Open a DCE series")))
-        self.on(
-            ui.openFileButton,
-            lambda: self._open(
-                qt.QFileDialog.getOpenFileName(slicer.util.mainWindow(), "Open a DCE series")
-            ),
+        self.addAction(
+            menu,
+            "openFile",
+            _("File or zip..."),
+            lambda: self._open(Dialogs.askToOpen(title, "input")),
         )
+        self.addAction(menu, "sample", _("Simulated sample"), self._loadSample)
+        self.on(ui.seriesCombo, self._select, "activated(int)")
         self.on(
             ui.choiceButton, lambda: self._open(self._ambiguous, ui.choiceCombo.currentIndex + 1)
         )
-        self.on(
-            ui.sampleButton,
-            lambda: panel.start("Simulating", self.logic.loadSample, self._onSelected),
-        )
-        self.on(ui.viewsButton, self.logic.setUpViews)
-        self.on(ui.timesEdit, self._setTimes, "editingFinished()")
 
-    def refresh(self) -> None:
-        ui, series = self.ui, self.logic.node(SERIES)
-        if not self.whyBusy:
-            self.select(ui.seriesSelector, series)
-        if series is not self._shown:
-            self._shown, ui.timesEdit.text = series, ""
-        ui.choiceRow.visible = bool(self._ambiguous)
-        self.enable(
-            self.whyBusy,
-            ui.seriesSelector,
-            ui.openFolderButton,
-            ui.openFileButton,
-            ui.sampleButton,
-            ui.choiceButton,
+    def refresh(self, state: Snapshot) -> None:
+        ui, self._listed = self.ui, self.logic.inputNodes()
+        titles = [
+            " \u2013 ".join(filter(None, [self.logic.whose(n), n.GetName()])) for n in self._listed
+        ]
+        fill(
+            ui.seriesCombo,
+            titles,
+            self._listed.index(state.input) if state.input in self._listed else -1,
         )
-        self.enable(self.whyNoSeries, ui.viewsButton, ui.timesEdit)
-        if self._ambiguous:
-            ui.seriesLabel.text = "That input holds several series. Choose the DCE series above."
+        ui.choiceRow.visible, ui.worklistRow.visible = self._ambiguous is not None, False
+        enable(state.whyBusy, ui.seriesCombo, ui.openButton, ui.choiceButton)
+        ui.seriesLabel.toolTip = ""
+        if self._ambiguous is not None:
+            say(ui.seriesLabel, _("That input holds several series. Choose the DCE series."))
+        elif state.series is not None:
+            self._describe(state.series)
         else:
-            ui.seriesLabel.text = (
-                _describe(series) if series else "Choose a series, open one, or load the sample."
+            say(
+                ui.seriesLabel,
+                "" if state.input else _("Open a DCE series, or the simulated sample."),
             )
-        if series is None and self.panel.entered and not self.whyBusy:
-            self._offerOne()
+        browser = state.series and Browsing.findBrowser(state.series.node)
+        if browser is not self._inToolbar:
+            self._inToolbar = browser
+            if browser is not None:
+                slicer.modules.sequences.showSequenceBrowser(browser)
 
-    def _offerOne(self) -> None:
-        """If the scene holds a dynamic series, start on it; but only once, if that fails."""
-        scene = self.panel.scene
-        sequences = [
-            node
-            for node in scene.GetNodesByClass("vtkMRMLSequenceNode")
-            if node.GetDataNodeClassName() == _FRAME_CLASS
-        ]
+    def idle(self, state: Snapshot) -> None:
+        """Start on a dynamic series that is in view, or the only thing there is; but only once."""
         self._offered = [node for node in self._offered if node.GetScene() is not None]
-        for node in (*sequences, *scene.GetNodesByClass("vtkMRMLMultiVolumeNode")):
-            if node not in self._offered:
+        for node in [state.input] if state.input else self._listed:
+            if state.series is None and Inputs.isDynamic(node) and node not in self._offered:
                 self._offered.append(node)
-                task = self.logic.selectSeries(node)
-                task.onDone, task.onError = self._onSelected, lambda _: None
+                steps = self.logic.selectSeries.steps(node)
+                self.controller.start(
+                    _("Reading the series"),
+                    steps,
+                    lambda sequence: self.logic.setUpViews(layout=False),
+                    Dialogs.describe,
+                )
                 return
 
-    def _select(self, node: Node | None) -> None:
-        if node is not None:
-            self.panel.start(
-                "Reading the series", lambda: self.logic.selectSeries(node), self._onSelected
-            )
-
-    def _open(self, path: str, number: int | None = None) -> None:
-        def onError(error: Exception) -> None:
-            if not (isinstance(error, ReadError) and error.choices):
-                self.panel.showError(error)
-                return
-            self._ambiguous = path
-            self.ui.choiceCombo.clear()
-            self.ui.choiceCombo.addItems(list(error.choices))
-
-        if path and (
-            task := self.panel.start(
-                "Reading the series", lambda: self.logic.loadSeries(path, number), self._onSelected
-            )
-        ):
-            task.onError = onError
-
-    def _onSelected(self, _: Node) -> None:
-        self._ambiguous = ""
-        self.logic.setUpViews()
-        self.logic.startContour()
-
-    def _setTimes(self) -> None:
-        if not self.ui.timesEdit.modified:
-            return
-        self.ui.timesEdit.modified = False  # the signal comes again when a dialog takes the focus
-        words = [
-            word.strip(",").replace(",", ".")
-            for word in self.ui.timesEdit.text.replace(";", " ").split()
-        ]
+    def _describe(self, series: SceneSeries) -> None:
         try:
-            self.logic.setFrameTimes([float(word) for word in words] or None)
-        except ValueError as error:
-            raise KidneyUNLSError(
-                "Type the seconds between frames, or each frame's time, separated by spaces."
-            ) from error
-        self.panel.remeasure()
+            facts = series.facts
+        except KidneyUNLSError as error:
+            say(self.ui.seriesLabel, str(error))
+            return
+        size, times = " \u00d7 ".join(map(str, series.shape[:0:-1])), facts.times_s
+        if facts.frames == 1:
+            text = _("One frame of {size}.")
+        elif times is None:
+            text = _("{frames} frames of {size}. Frame times unknown.")
+        else:
+            text = _("{frames} frames of {size} in {seconds:.0f} s.")
+        text = text.format(
+            frames=facts.frames, size=size, seconds=0 if times is None else times[-1]
+        )
+        lines, left = (
+            facts.account.lines(),
+            [e for e in facts.account.entries if e.use is Use.LEFT_OUT],
+        )
+        shown = [line for line in lines if line not in [entry.sentence() for entry in left]]
+        if left:
+            shown.append(_("{count} left out: point here for the reasons.").format(count=len(left)))
+        say(self.ui.seriesLabel, " ".join([text, *shown]))
+        source = (
+            [_("Frame times: {source}.").format(source=facts.time_source)]
+            if facts.time_source
+            else []
+        )
+        self.ui.seriesLabel.toolTip = asTip("\n".join([*source, *lines]))
 
+    def _select(self) -> None:
+        steps = self.logic.selectSeries.steps(self._listed[self.ui.seriesCombo.currentIndex])
+        self.controller.start(_("Reading the series"), steps, self._onSelected)
 
-def _describe(series: Node) -> str:
-    frames, *size = SceneSeries.shapeOf(series)
-    times, source = SceneSeries.timesOf(series)
-    duration = (
-        "Frame times unknown."
-        if times is None
-        else f"{times[-1] - times[0]:.0f} s (times: {source})."
-    )
-    voxels = " \u00d7 ".join(map(str, size[::-1]))
-    return f"{frames} frames of {voxels}. {duration}" if frames > 1 else f"One frame of {voxels}."
+    def _loadSample(self) -> None:
+        self.controller.start(_("Simulating"), self.logic.loadSample.steps(), self._onSelected)
+
+    def _open(self, path: Path | None, number: int | None = None) -> None:
+        def onError(error: Exception) -> None:
+            if isinstance(error, ReadError) and error.choices:
+                self._ambiguous = path
+                fill(self.ui.choiceCombo, error.choices, 0)
+            else:
+                Dialogs.showError(error)
+
+        if path is not None:
+            steps = self.logic.loadSeries.steps(path, number)
+            self.controller.start(_("Reading the series"), steps, self._onSelected, onError)
+
+    def _onSelected(self, sequence: Node) -> None:
+        self._ambiguous = None
+        self.logic.setUpViews()

@@ -1,35 +1,83 @@
 """The engine's work, in the units that a user interface hands to a worker.
 
-Each job takes a progress callback first; arguments and results can be pickled.
+Each job takes the workspace first; its other arguments and its result can be pickled.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from pathlib import Path
-from typing import Any
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
 
 import numpy as np
 
-from .. import pipeline
-from ..core.arrays import Array, Box, Mask, bounding_box
+from .. import outlining, pipeline, watching
+from ..core.arrays import Array, Box, Mask
+from ..core.contours import inside_contour
 from ..core.errors import KidneyUNLSError
 from ..core.labels import NAMES
-from ..core.progress import Progress, within
+from ..core.progress import Progress, silent
 from ..core.segmentation import Evidence, Segmentation, Settings
 from ..core.series import Series
-from ..editing.contour import inside_contour
-from ..editing.correction import correct
+from ..editing import correction
+from ..function.acquisition import Acquisition
 from ..function.measure import Function, measure_function
 from ..io.evidence import dump_evidence
-from ..io.staging import write_text
-from ..io.summary import summarise
 from ..network.model import load_model
-from ..report.picture import outlines_picture
-from ..report.report import report_html
+from .frames import Cropped, expand
 
-Change = Callable[..., Segmentation]  # called with `result=`
+T = TypeVar("T")
+Change = Callable[..., Segmentation]  # called with `series=` and `result=`
+
+
+@dataclass
+class Workspace:
+    """What stays in the worker between jobs, so that the images are sent once."""
+
+    progress: Progress = silent
+    key: object = None
+    series: Series = field(init=False)
+
+
+@dataclass(frozen=True)
+class Job:
+    function: Callable[..., Any]
+    arguments: tuple[Any, ...]
+    options: Mapping[str, Any]
+
+    def run(self, workspace: Workspace) -> Any:
+        return self.function(workspace, *self.arguments, **self.options)
+
+
+@dataclass(frozen=True, eq=False)
+class Outlines:
+    """A Segmentation, packed for the way."""
+
+    frames: Sequence[Cropped]
+    evidence: Evidence
+    reviewed: bool = False
+
+    @property
+    def checksums(self) -> list[int]:
+        return [frame.checksum for frame in self.frames]
+
+    def unpack(self, series: Series | None = None) -> Segmentation:
+        """Given the series, it is checked to be this result's."""
+        result = Segmentation(
+            expand(self.frames, self.evidence.shape), self.evidence, self.reviewed
+        )
+        if series is not None:
+            result.check_belongs_to(series)
+        return result
+
+
+Made = tuple[Outlines, bytes]  # with the evidence as a scene stores it
+
+
+def pack(result: Segmentation) -> Made:
+    frames = [Cropped.of(frame) for frame in result.labels]
+    return Outlines(frames, result.evidence), dump_evidence(result.evidence)
 
 
 def warm_up() -> None:
@@ -38,93 +86,89 @@ def warm_up() -> None:
         load_model()
 
 
-def call(progress: Progress, step: str, function: Callable[[], Any]) -> Any:
-    progress(step, 0)
+def holds(workspace: Workspace, key: object) -> bool:
+    return workspace.key == key
+
+
+def hold(workspace: Workspace, key: object, series: Series) -> None:
+    workspace.key, workspace.series = key, series
+
+
+def forget(workspace: Workspace) -> None:
+    workspace.key = None
+    vars(workspace).pop("series", None)
+
+
+def call(workspace: Workspace, step: str, function: Callable[[], T]) -> T:
+    workspace.progress(step, 0)
     return function()
 
 
-def examine(progress: Progress, series: Series, settings: Settings) -> tuple[Evidence, bytes]:
-    evidence = pipeline.examine(series, settings, progress)
-    return evidence, dump_evidence(evidence)
+def examine(workspace: Workspace, settings: Settings) -> bytes:
+    return dump_evidence(pipeline.examine(workspace.series, settings, workspace.progress))
 
 
-def segment(progress: Progress, series: Series, settings: Settings) -> tuple[Segmentation, bytes]:
-    return _with_stored(pipeline.segment(series, settings, progress))
+def segment(workspace: Workspace, settings: Settings) -> Made:
+    return pack(pipeline.segment(workspace.series, settings, workspace.progress))
 
 
-def settle(progress: Progress, evidence: Evidence) -> tuple[Segmentation, bytes]:
-    return _with_stored(pipeline.settle(evidence, progress))
+def settle(workspace: Workspace, evidence: Evidence) -> Made:
+    return pack(outlining.settle(evidence, workspace.progress))
 
 
 def evolve(
-    progress: Progress, evidence: Evidence, frame: int, contour: Array
+    workspace: Workspace, evidence: Evidence, frame: int, contour: Array
 ) -> list[tuple[Box, Mask]]:
     """Each iterate, cut to its own box."""
     iterates = []
-    for mask in pipeline.evolve(
-        evidence, frame, inside_contour(contour, evidence.affine, evidence.shape)
-    ):
-        progress("Level set", 0)
-        box = bounding_box(mask) if mask.any() else (slice(0, 1),) * 3
-        iterates.append((box, mask[box].copy()))
+    start = inside_contour(contour, evidence.affine, evidence.shape)
+    for mask in watching.evolve(evidence, frame, start):
+        workspace.progress("Level set", 0)
+        cropped = Cropped.of(mask)
+        iterates.append((cropped.box, cropped.values > 0))
     return iterates
 
 
 def amend(
-    progress: Progress,
-    series: Series | None,
-    evidence: Evidence,
-    edits: dict[int, Array],
-    change: Change | None,
-    frames: list[int],
-) -> tuple[Segmentation, bytes]:
-    """Spread the frames that the user has painted on, which needs the series; then `change`.
-
-    `frames` are those whose labels `change` reads.
-    """
-    original = result = pipeline.settle(evidence, within(progress, 0, 0.1), [*edits, *frames])
-    for number, (frame, edited) in enumerate(edits.items()):
-        progress("Spreading the correction", 0.1 + 0.8 * number / len(edits))
+    workspace: Workspace, shown: Outlines, painted: list[int], changes: Sequence[Change]
+) -> Made:
+    """Spread the frames that the user has painted on, then make the changes in order."""
+    series = workspace.series
+    result = shown.unpack(series)
+    edited = result.labels[painted]
+    if painted:
+        result.labels[painted] = outlining.settle(shown.evidence).labels[painted]
+    computed = result.labels[painted]
+    for number, frame in enumerate(painted):
+        workspace.progress("Spreading the correction", number / len(painted))
         # Kidneys that were not touched on this frame keep what earlier edits did to them.
         labels = result.labels[frame].copy()
         for label in NAMES:
-            if not np.array_equal(edited == label, original.labels[frame] == label):
+            if not np.array_equal(edited[number] == label, computed[number] == label):
                 labels[labels == label] = 0
-                labels[edited == label] = label
-        assert series is not None
-        result = correct(series, result, frame, labels)
-    return _with_stored(change(result=result) if change else result)
+                labels[edited[number] == label] = label
+        result = correction.correct(series, result, frame, labels)
+    for change in changes:
+        result = change(series=series, result=result)
+    return pack(result)
+
+
+def remove_kidney(series: Series, result: Segmentation, label: int) -> Segmentation:
+    return correction.remove_kidney(result, label)
+
+
+def relabel(series: Series, result: Segmentation, label: int, new_label: int) -> Segmentation:
+    return correction.relabel(result, label, new_label)
 
 
 def measure(
-    progress: Progress,
-    series: Series,
-    result: Segmentation,
+    workspace: Workspace,
+    outlines: Outlines,
     regions: Array | None,
     frame: int | None,
+    acquisition: Acquisition | None,
 ) -> Function:
-    progress("Measuring function", 0)
-    return measure_function(series, result, regions=regions, frame=frame)
-
-
-def report(
-    progress: Progress,
-    series: Series,
-    result: Segmentation,
-    function: Function,
-    label: str,
-    path: Path,
-    overwrite: bool,
-) -> None:
-    progress("Writing the report", 0)
-    curves = function.curves if function.numbers["kidneys"] else None
-    picture = outlines_picture(series, result, function.frame)
-    write_text(
-        path,
-        report_html(summarise(series, result, function), curves, picture, label),
-        overwrite=overwrite,
+    workspace.progress("Measuring function", 0)
+    return measure_function(
+        workspace.series, outlines.unpack(), regions=regions, frame=frame, acquisition=acquisition
     )
-
-
-def _with_stored(result: Segmentation) -> tuple[Segmentation, bytes]:
-    return result, dump_evidence(result.evidence)

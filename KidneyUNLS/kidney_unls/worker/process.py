@@ -12,11 +12,12 @@ import struct
 import sys
 import threading
 import time
-import traceback
-from collections.abc import Callable
-from typing import Any, BinaryIO
+from typing import TYPE_CHECKING, Any, BinaryIO
 
-from ..core.errors import KidneyUNLSError
+from ..core.errors import KidneyUNLSError, explain, safe_traceback
+
+if TYPE_CHECKING:
+    from .jobs import Job, Workspace
 
 _LENGTH = struct.Struct("<Q")
 _REPORT_EVERY_S = 0.05
@@ -60,12 +61,23 @@ class Decoder:
             self._parts.append(bytearray())
 
 
-class _SupersededError(Exception):
-    """A newer job is waiting."""
+class WorkerError(KidneyUNLSError):
+    """An unexpected error in the worker: its cause in words, and a traceback that names no one."""
+
+    def __init__(self, cause: str, trace: str) -> None:
+        super().__init__(cause, trace)
+        self.cause, self.trace = cause, trace
+
+    def __str__(self) -> str:
+        return self.cause
+
+
+class _Superseded(BaseException):
+    """A newer job is waiting. Nothing in the job may catch this."""
 
 
 def serve() -> None:
-    """Answer each (number, function, arguments) with (number, "progress" | "done" | "failed", value)."""
+    """Answer each (number, job) with (number, "progress" | "done" | "failed", value)."""
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     answers = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
     os.dup2(
@@ -74,14 +86,15 @@ def serve() -> None:
     # On Windows, loading a DLL would wait for a read that is pending on standard input.
     requests = os.dup(sys.stdin.fileno())
     os.dup2(os.open(os.devnull, os.O_RDONLY), sys.stdin.fileno())
-    from .jobs import warm_up
+    from .jobs import Workspace, warm_up
 
     warm_up()
+    workspace = Workspace()
     inbox: queue.SimpleQueue[Any] = queue.SimpleQueue()
     threading.Thread(target=_listen, args=(requests, inbox), daemon=True).start()
     while True:
-        number, function, arguments = inbox.get()
-        _run(number, function, arguments, inbox, answers)
+        number, job = inbox.get()
+        _run(number, job, workspace, inbox, answers)
 
 
 def _listen(requests: int, inbox: queue.SimpleQueue[Any]) -> None:
@@ -96,8 +109,8 @@ def _listen(requests: int, inbox: queue.SimpleQueue[Any]) -> None:
 
 def _run(
     number: int,
-    function: Callable[..., Any],
-    arguments: tuple[Any, ...],
+    job: Job,
+    workspace: Workspace,
     inbox: queue.SimpleQueue[Any],
     answers: BinaryIO,
 ) -> None:
@@ -110,23 +123,17 @@ def _run(
     def progress(step: str, done: float) -> None:
         nonlocal reported
         if not inbox.empty():
-            raise _SupersededError
+            raise _Superseded
         if time.monotonic() - reported > _REPORT_EVERY_S:
             reported = time.monotonic()
             answer("progress", (step, done))
 
+    workspace.progress = progress
     try:
-        answer("done", function(progress, *arguments))
-    except _SupersededError:
+        answer("done", job.run(workspace))
+    except _Superseded:
         pass
     except KidneyUNLSError as error:
         answer("failed", error)
-    except MemoryError:
-        answer(
-            "failed",
-            KidneyUNLSError(
-                "There is not enough memory. Close other programs, or crop the series."
-            ),
-        )
-    except Exception:  # noqa: BLE001  the parent logs it
-        answer("failed", RuntimeError(traceback.format_exc()))
+    except Exception as error:  # noqa: BLE001  the parent shows and logs it
+        answer("failed", WorkerError(explain(error), safe_traceback(error)))

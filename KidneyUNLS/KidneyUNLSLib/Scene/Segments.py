@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 import slicer
 
-from kidney_unls.core.arrays import Array, bounding_box
+from kidney_unls.core.arrays import Array, Box
 from kidney_unls.core.errors import KidneyUNLSError
 from kidney_unls.core.labels import COLOURS, KEYS, NAMES, terminology
 
-from .Nodes import readMatrix, setVoxels, toMatrix, voxelsOf
+from .Nodes import Colour, fractions, readMatrix, setVoxels, toMatrix, voxelsOf
 
 _LABELMAP = "Binary labelmap"
 
@@ -24,7 +24,7 @@ class Kind:
 
     id: str
     name: str
-    colour: tuple[int, int, int]
+    colour: Colour
     terminology: str = ""
 
 
@@ -34,27 +34,23 @@ KIDNEYS = {
 
 
 def makeSegmentation(
-    labels: Array, affine: Array, kinds: Mapping[int, Kind], start: tuple[int, ...] = (0, 0, 0)
+    box: Box, labels: Array, affine: Array, shape: tuple[int, ...], kinds: Mapping[int, Kind]
 ) -> Any:
-    """One segment for each kind, empty or not, so that any of them can be painted.
-
-    `start` is where `labels` begins on the grid, if it is only a part of it.
-    """
+    """From the labels within a box of the grid. Every kind gets a segment, so any can be painted."""
     segmentation = slicer.vtkSegmentation()
     segmentation.SetSourceRepresentationName(_LABELMAP)
     converter = slicer.vtkSegmentationConverter
-    geometry = converter.SerializeImageGeometry(_grid(labels.shape, affine))
+    geometry = converter.SerializeImageGeometry(_grid(shape, affine))
     segmentation.SetConversionParameter(
         converter.GetReferenceImageGeometryParameterName(), geometry
     )
-    box = bounding_box(labels, 1) if labels.any() else (slice(0, 1),) * 3
-    corner = tuple(first + part.start for first, part in zip(start, box, strict=True))
-    image = setVoxels(slicer.vtkOrientedImageData(), labels[box].astype(np.uint8), corner)
+    corner = tuple(part.start for part in box)
+    image = setVoxels(slicer.vtkOrientedImageData(), labels.astype(np.uint8), corner)
     image.SetImageToWorldMatrix(toMatrix(affine))
     for label, kind in kinds.items():
         segment = slicer.vtkSegment()
         segment.SetName(kind.name)
-        segment.SetColor(*(channel / 255 for channel in kind.colour))
+        segment.SetColor(*fractions(kind.colour))
         segment.SetLabelValue(label)
         if kind.terminology:
             segment.SetTag(segment.GetTerminologyEntryTagName(), kind.terminology)

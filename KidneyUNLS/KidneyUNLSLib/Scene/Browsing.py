@@ -35,9 +35,19 @@ def proxyOf(sequence: Node) -> Node:
     browser = browserOf(sequence)
     proxy = browser.GetProxyNode(sequence)
     if proxy is None:
-        proxy = browser.AddProxyNode(sequence.GetNthDataNode(frameOf(sequence)), sequence)
+        wasHeld = browser.StartModify()  # or the proxy could be saved over its item while empty
+        item = sequence.GetNthDataNode(frameOf(sequence))
+        proxy = browser.AddProxyNode(item, sequence)
+        proxy.CopyContent(item, not browser.GetSaveChanges(sequence))
         proxy.CreateDefaultDisplayNodes()
+        browser.SetPlayback(sequence, True)
+        browser.EndModify(wasHeld)
     return proxy
+
+
+def findProxy(sequence: Node) -> Node | None:
+    browser = findBrowser(sequence)
+    return browser and browser.GetProxyNode(sequence)
 
 
 def frameOf(sequence: Node) -> int:
@@ -64,15 +74,18 @@ def copyIndex(series: Node, sequence: Node) -> None:
     sequence.SetIndexType(series.GetIndexType())
 
 
-def follow(series: Node, sequence: Node) -> Node:
-    """Add `sequence` to the scene, in step with the series and under its transform. Returns its proxy."""
-    series.GetScene().AddNode(sequence)
+def follow(series: Node, sequence: Node, *, saveChanges: bool = False) -> Node:
+    """Keep a sequence in step with the series, and under its transform. Returns its proxy."""
     browser = browserOf(series)
-    browser.AddSynchronizedSequenceNodeID(sequence.GetID())
+    wasHeld = browser.StartModify()
+    if not browser.IsSynchronizedSequenceNode(sequence):
+        browser.AddSynchronizedSequenceNodeID(sequence.GetID())
     browser.SetOverwriteProxyName(sequence, False)
+    browser.SetSaveChanges(sequence, saveChanges)
     proxy = proxyOf(sequence)
     proxy.SetName(sequence.GetName())
     proxy.SetAndObserveTransformNodeID(proxyOf(series).GetTransformNodeID())
+    browser.EndModify(wasHeld)
     return proxy
 
 

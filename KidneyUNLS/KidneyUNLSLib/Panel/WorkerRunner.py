@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import logging
 import shutil
 import time
 from collections import deque
@@ -15,9 +14,10 @@ import qt
 
 from kidney_unls.core.errors import KidneyUNLSError
 from kidney_unls.core.progress import Progress
+from kidney_unls.worker.jobs import Job, forget
 from kidney_unls.worker.process import Decoder, encode
 
-from .Operations import Steps
+from ..Operations.Steps import Question, Steps
 
 _TURN_S = 0.02  # how long an operation may run before the event loop gets a turn
 _WRITE_BYTES = 4 << 20
@@ -26,25 +26,22 @@ _STOPPED = "The background process stopped, perhaps for lack of memory. Your res
 
 @dataclass
 class Task:
-    """An operation under way. Its starter fills in what should happen at its end."""
-
-    steps: Steps
-    onDone: Callable[[Any], object] | None = None
-    onError: Callable[[Exception], object] | None = None
+    steps: Steps[Any]
+    title: str
+    onDone: Callable[[Any], object] | None
+    onError: Callable[[Exception], object]
     quiet: bool = False  # it gives way to any other, and does not make the panel busy
 
 
 class WorkerRunner:
-    """`run` returns a Task at once. One runs at a time: a new one replaces the last."""
+    """Runs one task at a time, in the order in which they come."""
 
     def __init__(
-        self,
-        onProgress: Progress,
-        onEnded: Callable[[], None],
-        onError: Callable[[Exception], None],
+        self, onProgress: Progress, onChanged: Callable[[], None], ask: Callable[[str], bool]
     ) -> None:
-        self._onProgress, self._onEnded, self._onError = onProgress, onEnded, onError
+        self._onProgress, self._onChanged, self._ask = onProgress, onChanged, ask
         self.task: Task | None = None
+        self._waiting: deque[Task] = deque()
         self._process: Any = None
         self._retired: Any = None
         self._number = 0  # of the job whose answer is awaited
@@ -58,34 +55,37 @@ class WorkerRunner:
     def busy(self) -> bool:
         return self.task is not None and not self.task.quiet
 
-    def run(self, steps: Steps) -> Task:
-        self.abandon()
-        self.task = Task(steps)
-        self._resume.start(0)
-        return self.task
+    def run(self, task: Task) -> None:
+        if self.task is not None and self.task.quiet and not task.quiet:
+            self._drop()
+        self._waiting.append(task)
+        self._startNext()
 
     def abandon(self) -> None:
-        """Drop the operation. The worker drops its job when it is given the next."""
-        task, self.task = self.task, None
-        self._number += 1
-        self._resume.stop()
-        if task is not None and not task.steps.gi_running:  # type: ignore[attr-defined]
-            task.steps.close()
+        """Drop every task. The worker drops its job when it is given the next."""
+        self._waiting.clear()
+        self._drop()
+        self._onChanged()
 
     def cancel(self) -> None:
-        """Drop the operation and stop the worker at once, whatever it is doing."""
+        """Drop every task and stop the worker at once, whatever it is doing."""
         self.abandon()
         self.stopWorker()
-        self._onEnded()
+
+    def forgetImages(self) -> None:
+        self._outbox.extend(encode((-1, Job(forget, (), {}))) if self._process is not None else ())
+        self._write()
 
     def startWorker(self) -> None:
         if self._process is not None:
             return
         self._process = process = qt.QProcess()
         self._outbox, self._decoder = deque(), Decoder()
-        process.setWorkingDirectory(str(Path(__file__).parents[1]))  # where -m finds the engine
+        process.setWorkingDirectory(str(Path(__file__).parents[2]))  # where -m finds the engine
         process.connect("readyReadStandardOutput()", lambda: self._read(process))
-        process.connect("readyReadStandardError()", lambda: self._log(process))
+        process.setStandardErrorFile(
+            qt.QProcess.nullDevice()
+        )  # a library's warning may name a file
         process.connect("bytesWritten(qint64)", self._write)
         process.connect("stateChanged(QProcess::ProcessState)", lambda: self._checkAlive(process))
         process.start(shutil.which("PythonSlicer") or "PythonSlicer", ["-m", "kidney_unls.worker"])
@@ -99,35 +99,52 @@ class WorkerRunner:
             process.waitForFinished(1000)
             process.close()
 
+    def _startNext(self) -> None:
+        if self.task is None and self._waiting:
+            self.task = self._waiting.popleft()
+            self._onProgress(self.task.title, 0)
+            self._resume.start(0)
+        self._onChanged()
+
+    def _drop(self) -> None:
+        task, self.task = self.task, None
+        self._number += 1
+        self._resume.stop()
+        if task is not None and not task.steps.gi_running:  # type: ignore[attr-defined]
+            task.steps.close()
+
     def _advance(self, value: Any, error: Exception | None = None) -> None:
         if (task := self.task) is None:
             return
         deadline = time.monotonic() + _TURN_S
         try:
-            job = task.steps.throw(error) if error else task.steps.send(value)
-            while job is None and time.monotonic() < deadline:
-                job = task.steps.send(None)
+            step = task.steps.throw(error) if error else task.steps.send(value)
+            while step is None and time.monotonic() < deadline:
+                step = task.steps.send(None)
         except StopIteration as end:
             self._finish(task, task.onDone, end.value)
         except Exception as failure:  # noqa: BLE001  it is shown to the user
-            self._finish(task, task.onError or self._onError, failure)
+            self._finish(task, task.onError, failure)
         else:
+            declined = isinstance(step, Question) and not self._ask(step.text)
             if self.task is not task:
                 return
-            if job is None:
+            if declined:
+                self._finish(task, None, None)
+            elif isinstance(step, Job):
+                self._number += 1
+                self.startWorker()
+                self._outbox.extend(encode((self._number, step)))
+                self._write()
+            else:
                 self._resume.start(0)
-                return
-            self._number += 1
-            self.startWorker()
-            self._outbox.extend(encode((self._number, job.function, job.arguments)))
-            self._write()
 
     def _finish(self, task: Task, callback: Callable[[Any], object] | None, value: Any) -> None:
         if self.task is task:
-            self.task = None
+            self._drop()
         if callback is not None:
             callback(value)
-        self._onEnded()
+        self._startNext()
 
     def _write(self) -> None:
         """A little at a time, so that no single copy holds the event loop."""
@@ -153,11 +170,6 @@ class WorkerRunner:
                 self._number += 1
                 self._advance(*((value,) if kind == "done" else (None, value)))
 
-    def _log(self, process: Any) -> None:
-        logging.debug(
-            "KidneyUNLS worker: %s", process.readAllStandardError().data().decode(errors="replace")
-        )
-
     def _checkAlive(self, process: Any) -> None:
         if process is self._process and process.state() == qt.QProcess.NotRunning:
             self._process, self._retired = None, process  # Qt is still inside its signal
@@ -166,5 +178,5 @@ class WorkerRunner:
                 qt.QTimer.singleShot(0, lambda task=self.task: self._failIfStill(task))
 
     def _failIfStill(self, task: Task | None) -> None:
-        if task is self.task:
+        if task is self.task and self._process is None:
             self._advance(None, KidneyUNLSError(_STOPPED))

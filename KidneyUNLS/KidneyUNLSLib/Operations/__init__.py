@@ -1,0 +1,1 @@
+"""What the Logic does, as functions over one session."""

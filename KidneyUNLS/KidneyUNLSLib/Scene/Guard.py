@@ -1,0 +1,114 @@
+"""Keeps Slicer's own actions from damaging results. Light to import, for Slicer's start.
+
+A proxy shares its frame's segments, so whatever reaches the proxy reaches the result.
+"""
+
+from __future__ import annotations
+
+from itertools import product
+from typing import Any
+
+import slicer
+import vtk
+
+IS_RESULT = "KidneyUNLS.Result"  # an attribute that holds the product's version
+MODULE, RESULT = "KidneyUNLS", "Result"  # the parameter node, and its reference to the current one
+_BROWSER = "vtkMRMLSequenceBrowserNode"
+_BEFORE_SLICER = 1000.0  # an observer's priority; the Data tree's own is lower
+
+
+def resultNodes(scene: Any) -> list[Any]:
+    return [n for n in scene.GetNodesByClass("vtkMRMLSequenceNode") if n.GetAttribute(IS_RESULT)]
+
+
+def guard(scene: Any) -> None:
+    """Watch the scene from now on. Calling it again does nothing."""
+    if not hasattr(scene, "kidneyUNLSGuard"):
+        scene.kidneyUNLSGuard = _Guard(scene)
+
+
+def _browsedResults(scene: Any) -> list[tuple[Any, Any]]:
+    pairs = product(scene.GetNodesByClass(_BROWSER), resultNodes(scene))
+    return [
+        (browser, result) for browser, result in pairs if browser.IsSynchronizedSequenceNode(result)
+    ]
+
+
+def _linesOf(chart: Any) -> list[str]:
+    return [chart.GetNthPlotSeriesNodeID(n) for n in range(chart.GetNumberOfPlotSeriesNodes())]
+
+
+class _Guard:
+    def __init__(self, scene: Any) -> None:
+        self._held: list[tuple[Any, bool]] = []
+        self._segments: list[tuple[Any, str]] = []  # that were visible as the import ended
+        self._lines: list[tuple[Any, list[str]]] = []  # of each chart
+        scene.AddObserver(scene.NodeAddedEvent, self._onAdded, _BEFORE_SLICER)
+        scene.AddObserver(scene.EndImportEvent, self._onImported, _BEFORE_SLICER)
+        scene.AddObserver(scene.NodeAboutToBeRemovedEvent, self._onRemoving, _BEFORE_SLICER)
+        scene.AddObserver(scene.EndBatchProcessEvent, self._onSettled, -_BEFORE_SLICER)
+        self._resync(scene)
+
+    @vtk.calldata_type(vtk.VTK_OBJECT)  # type: ignore[untyped-decorator]
+    def _onAdded(self, scene: Any, _: str, node: Any) -> None:
+        """Until an imported browser's references are renumbered, they name another patient's nodes."""
+        if scene.IsImporting() and node.IsA(_BROWSER):
+            self._held.append((node, node.StartModify()))
+
+    def _onImported(self, scene: Any, _: str) -> None:
+        self._resync(scene)
+        while self._held:
+            browser, wasHeld = self._held.pop()
+            browser.EndModify(wasHeld)
+        state = scene.GetSingletonNode(MODULE, "vtkMRMLScriptedModuleNode")
+        for browser, result in _browsedResults(
+            scene
+        ):  # or two patients' outlines would show at once
+            if (
+                state
+                and result is not state.GetNodeReference(RESULT)
+                and browser.GetProxyNode(result)
+            ):
+                browser.GetProxyNode(result).SetDisplayVisibility(False)
+        self._segments = [
+            (display, segment)
+            for node in scene.GetNodesByClass("vtkMRMLSegmentationNode")
+            if (display := node.GetDisplayNode()) is not None
+            for segment in node.GetSegmentation().GetSegmentIDs()
+            if display.GetSegmentVisibility(segment)
+        ]
+        self._lines = [(c, _linesOf(c)) for c in scene.GetNodesByClass("vtkMRMLPlotChartNode")]
+
+    def _onSettled(self, scene: Any, _: str) -> None:
+        """The view controllers hide segments and drop a curve, going by the last scene's check boxes."""
+        while self._segments:
+            display, segment = self._segments.pop()
+            display.SetSegmentVisibility(segment, True)
+        while self._lines:
+            chart, lines = self._lines.pop()
+            if _linesOf(chart) != lines:
+                wasHeld = chart.StartModify()
+                chart.RemoveAllPlotSeriesNodeIDs()
+                for line in lines:
+                    chart.AddAndObservePlotSeriesNodeID(line)
+                chart.EndModify(wasHeld)
+
+    def _resync(self, scene: Any) -> None:
+        """A proxy is read from a file of its own, which may be stale: the sequence counts."""
+        for browser, _ in _browsedResults(scene):
+            browser.Modified()
+
+    @vtk.calldata_type(vtk.VTK_OBJECT)  # type: ignore[untyped-decorator]
+    def _onRemoving(self, scene: Any, _: str, node: Any) -> None:
+        """The Data tree deletes a segmentation's segments with it, so give it none of the result's."""
+        if scene.IsClosing() or not node.IsA("vtkMRMLSegmentationNode"):
+            return
+        for browser, sequence in _browsedResults(scene):
+            if browser.GetProxyNode(sequence) is node:
+                wasHeld = browser.StartModify()
+                browser.SetPlayback(sequence, False)  # until a new proxy is wanted
+                copy = slicer.vtkSegmentation()
+                copy.DeepCopy(node.GetSegmentation())
+                node.SetAndObserveSegmentation(copy)
+                browser.SetSaveChanges(sequence, False)
+                browser.EndModify(wasHeld)

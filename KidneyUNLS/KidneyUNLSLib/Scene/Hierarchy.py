@@ -1,0 +1,72 @@
+"""The Data tree: one folder for each series, and whose study a node lies under."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from datetime import date
+from uuid import uuid4
+
+import slicer
+import vtk
+
+from kidney_unls.core.patient import Patient
+
+from .Nodes import Node
+
+_FOLDER = "KidneyUNLS.Folder"  # on a series and on its folder, with the same value
+
+
+def fileUnder(series: Node, beside: Node, *nodes: Node) -> int:
+    """Put nodes in the series' folder, which is made next to `beside`. Returns the folder."""
+    tree = _tree(series)
+    if not series.GetAttribute(_FOLDER):
+        series.SetAttribute(_FOLDER, uuid4().hex)
+    key, items = series.GetAttribute(_FOLDER), vtk.vtkIdList()
+    tree.GetItemChildren(tree.GetSceneItemID(), items, True)
+    every = map(items.GetId, range(items.GetNumberOfIds()))
+    folder = next((item for item in every if tree.GetItemAttribute(item, _FOLDER) == key), None)
+    if folder is None:
+        item = tree.GetItemByDataNode(beside)
+        parent = tree.GetItemParent(item) if item else tree.GetSceneItemID()
+        folder = tree.CreateFolderItem(parent, f"KidneyUNLS {series.GetName()}")
+        tree.SetItemAttribute(folder, _FOLDER, key)
+    for node in nodes:
+        if not (item := tree.GetItemByDataNode(node)):
+            tree.CreateItem(folder, node)
+        elif tree.GetItemParent(item) != folder:
+            tree.SetItemParent(item, folder)
+    return int(folder)
+
+
+def moveFolder(series: Node, parent: int) -> None:
+    _tree(series).SetItemParent(fileUnder(series, series), parent)
+
+
+def patientAbove(node: Node) -> Patient | None:
+    """What the DICOM module has put in the tree above this node."""
+    tree = _tree(node)
+    if not (item := tree.GetItemByDataNode(node)):
+        return None
+
+    def value(level: str, tag: str) -> str:
+        ancestor = tree.GetItemAncestorAtLevel(item, level)
+        return tree.GetItemAttribute(ancestor, f"DICOM.{tag}") if ancestor else ""
+
+    def day(text: str) -> date | None:
+        with suppress(ValueError):
+            return date.fromisoformat(text)
+        return None
+
+    name, identifier = value("Patient", "PatientName"), value("Patient", "PatientID")
+    if not (name or identifier):
+        return None
+    return Patient(
+        name=", ".join(filter(None, name.split("^")[:2])),
+        id=identifier,
+        birth_date=day(value("Patient", "PatientBirthDate")),
+        study_date=day(value("Study", "StudyDate")),
+    )
+
+
+def _tree(node: Node) -> Node:
+    return slicer.vtkMRMLSubjectHierarchyNode.GetSubjectHierarchyNode(node.GetScene())

@@ -1,0 +1,1 @@
+"""Nodes in and out of the scene."""
