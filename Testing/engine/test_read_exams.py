@@ -13,6 +13,7 @@ from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 from kidney_unls import ReadError, read_series
+from kidney_unls.cli import main
 from kidney_unls.io import sources
 from kidney_unls.io.inventory import take_inventory
 from kidney_unls.io.nifti import write_nifti
@@ -254,6 +255,7 @@ def test_the_slice_through_the_aorta_gives_the_arterial_input(exam, number, slic
     assert marks(series.arterial_slice) == list(STRAYS)
     assert series.arterial_start_s == 62
     assert "Used for the arterial input" in series.account.lines()[1]
+    assert series.with_times(5).arterial_slice is None  # it has no frame beside the baseline
 
 
 @pytest.mark.parametrize(
@@ -429,6 +431,25 @@ def test_sidecars_give_times_and_protocol_and_join_phases(tmp_path):
 def test_a_sidecar_that_cannot_be_right_leaves_the_times_unknown(tmp_path, times):
     volumes(tmp_path, {"dce": [0, 1, 2]}, dce={"FrameTimesStart": times})
     assert assert_reads(tmp_path / "dce.nii.gz", 3).account.notes
+
+
+def test_inspect_shows_the_inventory_and_the_choice(exam, capsys):
+    exam.add(1, "localizer", {STRAY: 0}, plane=AXIAL)
+    exam.add(7, "dyn", DYNAMIC)
+    assert main(["inspect", str(exam.folder)]) == 0
+    assert (
+        "2  series 7 dyn: magnitude, coronal, 3 slices x 5 frames over 20 s"
+        in capsys.readouterr().out
+    )
+    exam.add(8, "dyn_e2", STRAYS, EchoTime=2.6)
+    for options, uses in {
+        (): ["left out"] * 3,
+        ("--series", "e2"): ["left out", "left out", "used"],
+    }.items():
+        assert main(["inspect", str(exam.folder), "--json", *options]) == 0
+        shown = json.loads(capsys.readouterr().out)
+        assert [one["use"] for one in shown["series"]] == uses
+        assert ("numbers 2, 3" in "".join(shown["notes"])) == (not options)
 
 
 def test_what_is_stored_names_no_one(exam):

@@ -48,6 +48,9 @@ class Account:
     entries: tuple[Entry, ...] = ()
     notes: tuple[str, ...] = ()  # what was done to the images or not believed; to be shown always
 
+    def noting(self, note: str) -> Account:
+        return Account(self.entries, (*self.notes, note))
+
     def lines(self, *, described: bool = False) -> list[str]:
         """Sentences for the user. A lone series needs none but the notes."""
         entries = sorted(self.entries, key=lambda entry: list(Use).index(entry.use))

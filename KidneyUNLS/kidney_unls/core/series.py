@@ -104,9 +104,13 @@ class Series:
     def with_times(self, times_s: float | Sequence[float] | str) -> Series:
         """The same series with the user's frame times: one for each frame, or the step."""
         times, arterial = user_times(times_s, self.frames), self.arterial_slice
-        if arterial is not None:  # it follows only if it was acquired frame for frame
-            arterial = arterial.with_times(times_s) if arterial.frames == self.frames else None
-        return replace(self, times_s=times, time_source=GIVEN_BY_USER, arterial_slice=arterial)
+        timed = replace(self, times_s=times, time_source=GIVEN_BY_USER)
+        if arterial is None:
+            return timed
+        if arterial.frames == self.frames:  # acquired frame for frame, so it follows
+            return replace(timed, arterial_slice=arterial.with_times(times_s))
+        note = "The times given do not fit the slice for the arterial input, so it is not used."
+        return replace(timed, arterial_slice=None, account=self.account.noting(note))
 
     def metadata(self) -> dict[str, Any]:
         """What the reader found beside pixels, grid and times, as JSON. It names no one."""

@@ -7,8 +7,6 @@ from __future__ import annotations
 
 import hmac
 import os
-import tempfile
-from contextlib import suppress
 from pathlib import Path
 
 from ..core.patient import Patient, Pseudonym
@@ -40,14 +38,19 @@ def pseudonym_of(patient: Patient) -> Pseudonym | None:
 def _key() -> bytes | None:
     try:
         path = Path(os.environ.get(KEY_FILE_VARIABLE) or Path.home() / ".kidney-unls/pseudonym.key")
-        if not path.exists():
-            path.parent.mkdir(parents=True, exist_ok=True)
-            with tempfile.NamedTemporaryFile(dir=path.parent) as draft:  # only its owner may read
-                draft.write(os.urandom(_KEY_BYTES))
-                draft.flush()
-                with suppress(FileExistsError):  # of two first runs, one wins
-                    os.link(draft.name, path)
+        if not path.is_file() or path.stat().st_size < _KEY_BYTES:
+            _make_key(path)
         key = path.read_bytes()
     except (OSError, RuntimeError):  # a read-only home folder, or none
         return None
     return key if len(key) >= _KEY_BYTES else None
+
+
+def _make_key(path: Path) -> None:
+    from locket import lock_file
+
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with lock_file(f"{path}.lock"):  # of two first runs, one makes it
+        path.touch(mode=0o600)
+        if not path.stat().st_size:
+            path.write_bytes(os.urandom(_KEY_BYTES))

@@ -41,9 +41,7 @@ def resolve_third_axis(series: Series, third_axis: str) -> Series:
             return series
         are_frames = series.pixels.shape[1] >= _FEWEST_FRAMES and _contrast_arrives(*ends)
         note = (_OVERRULED if are_frames else _BELIEVED).format(series.pixels.shape[1])
-        series = replace(
-            series, account=replace(series.account, notes=(*series.account.notes, note))
-        )
+        series = replace(series, account=series.account.noting(note))
         if not are_frames:
             return series
     return replace(series, pixels=series.pixels.swapaxes(0, 1), times_s=None, time_source=None)
