@@ -191,6 +191,20 @@ def test_packages_of_slices_are_no_time_points(exam, kept):
         read_series(exam.folder)
 
 
+def test_magnitude_and_phase_that_nothing_tells_apart_are_no_frames(exam):
+    exam.add(7, "dyn", {n: 5 * (n // 2) for n in range(8)})
+    with pytest.raises(ReadError, match="2 images of a slice"):
+        read_series(exam.folder)
+
+
+def test_the_aorta_beside_one_series_for_each_frame(exam):
+    for n, seconds in DYNAMIC.items():
+        exam.add(10 + n, "dyn", {n: seconds})
+        exam.add(10 + n, "dyn", {STRAY + n: seconds + 1}, slices=1, plane=AXIAL)
+    series = assert_dynamic(exam.folder)
+    assert (marks(series.arterial_slice), series.arterial_start_s) == (list(STRAYS), 1)
+
+
 def test_ge_counts_within_a_series_by_trigger_time(exam):
     exam.add(4, "LAVA pre", {0: 0}, TriggerTime=0)
     exam.add(5, "LAVA", {1: 60, 2: 60, 3: 60}, TriggerTime=lambda n: 7000 * n)

@@ -155,10 +155,10 @@ class Inventory:
                 raise suspects[0] from error
             raise
         # The series looks complete. But in a folder of its own, they may be a whole frame or slice.
-        rest = (scan for one in self.acquisitions for scan in one.scans if scan not in chosen.scans)
-        alone = not any(place_of(scan.files[0]) in places for scan in rest)
-        if alone and len(suspects) >= min(len(used) // chosen.frames, chosen.frames) > 0:
-            raise suspects[0]
+        if len(suspects) >= min(len(used) // chosen.frames, chosen.frames) > 0:
+            rest = {scan for one in self.acquisitions for scan in one.scans} - set(chosen.scans)
+            if not any(place_of(scan.files[0]) in places for scan in rest):
+                raise suspects[0]
         if chosen.main.content not in SIGNAL and chosen.main.image_type:
             notes.append(f"The images are not those of a DCE: {chosen.main.content.value}.")
         return notes

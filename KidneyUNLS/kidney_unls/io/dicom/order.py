@@ -42,13 +42,21 @@ def by_frame(stack: Stack) -> tuple[Stack, dict[str, Array], Array | None]:
             f"and others have {max(counts)}."
         )
     readings = {name: table for name in _ORDERS if (table := _readings(stack, name)) is not None}
+    shared = 1  # images of one slice that a trusted reading gives the same moment
     for name, table in readings.items():
         rising = np.sort(table, axis=1)
-        is_cardiac = name == "TriggerTime" and not could_be_a_passage(rising[0])
+        is_cardiac = name == "TriggerTime" and not could_be_a_passage(np.unique(rising[0]))
         if (np.diff(rising) > 0).all() and not is_cardiac:
             break
+        if not is_cardiac and (repeats := _repeats(name, rising[0])) > 1:
+            shared = repeats
     else:
         raise KidneyUNLSError("Nothing in the files tells the order of the frames.")
+    if shared > 1 and name not in _ACQUISITION_CLOCKS:
+        raise KidneyUNLSError(
+            f"Each time point has {shared} images of a slice, such as magnitude and phase, and "
+            "nothing tells which is which. Export it with its private attributes."
+        )
     if counts[0] > 1 and (
         (name == COUNTERS[0] and (rising != rising[0]).any())
         or (name in CLOCKS and (rising.max(axis=0)[:-1] >= rising.min(axis=0)[1:]).any())
@@ -91,6 +99,18 @@ def check_grid(stack: Stack) -> None:
     expected = np.linspace(positions[0, 0], positions[-1, 0], len(stack))[:, None]
     if np.abs(positions - expected).max() > min(stack[0][0].pixel_spacing or ()) / 2:
         raise KidneyUNLSError("The images do not all lie on one grid: their positions change.")
+
+
+def _repeats(name: str, readings: Array) -> int:
+    """How often each value occurs, if they advance and all occur equally often; otherwise 1."""
+    values, counts = np.unique(readings, return_counts=True)
+    is_rounded = name in CLOCKS and (np.diff(values) == 1).all()  # a clock of whole seconds
+    is_trusted = name == COUNTERS[0] or name in _ACQUISITION_CLOCKS
+    return (
+        int(counts[0])
+        if is_trusted and len(values) > 2 and not is_rounded and np.ptp(counts) == 0
+        else 1
+    )
 
 
 def _readings(stack: Stack, name: str) -> Array | None:

@@ -115,6 +115,8 @@ def _time_points(images: list[Image], counter: str) -> list[Scan] | None:
     first = scans[0]
     if any(scan.fault or scan.frames > 1 or why_elsewhere(first, scan) for scan in scans):
         return None
+    if all(np.array_equal(scan.centre, first.centre) for scan in scans):
+        return None  # the fault has another cause
     # Other counters also count single slices, and packages of every other slice.
     gap_mm = first.extent_mm[2] / first.slices
     are_volumes = first.slices > 1 and gap_mm < _WIDEST_GAP * images[0].thickness

@@ -17,10 +17,10 @@ def entries_of(
     beside: Acquisition | None = None,
 ) -> tuple[Entry, ...]:
     """`beside` is the slice for the arterial input. One used in part gets two entries."""
-    entries = []
+    entries, wanted = [], set(chosen.scans if chosen else ())
     for number, one in enumerate(acquisitions, 1):
-        used = tuple(scan for scan in one.scans if chosen and scan in chosen.scans)
-        rest = tuple(scan for scan in one.scans if scan not in used)
+        used = tuple(scan for scan in one.scans if scan in wanted)
+        rest = tuple(scan for scan in one.scans if scan not in wanted)
         if used:
             entries.append(_entry(number, Acquisition(used), Use.USED))
         if one is beside and not used:

@@ -46,11 +46,13 @@ def is_arterial_slice(one: Acquisition, kidneys: Acquisition) -> bool:
         return False
     if theirs.slices == 1 and (ours.plane != "axial" or theirs.plane == "axial"):
         return False
-    if ours.times[0] is None or theirs.times[0] is None:
-        same_series = ours.series_number is not None and ours.series_number == theirs.series_number
-        return same_series and one.frames == kidneys.frames > 1
-    start_s = start_after(one, kidneys) - start_after(Acquisition((theirs,)), kidneys)
-    own_s, other_s = ours.times[0][-1], theirs.times[0][-1]
+    # Without a baseline or delayed phase, which the slice need not accompany.
+    dynamic = Acquisition((theirs,)) if theirs.frames > 1 else kidneys
+    if one.times[0] is None or dynamic.times[0] is None:
+        return (
+            bool(one.series_numbers & kidneys.series_numbers) and one.frames == kidneys.frames > 1
+        )
+    start_s, own_s, other_s = start_after(one, dynamic), one.times[0][-1], dynamic.times[0][-1]
     shared_s = min(start_s + own_s, other_s) - max(start_s, 0)
     return bool(shared_s >= _LEAST_SHARED_TIME * max(own_s, other_s))
 
