@@ -79,7 +79,9 @@ def real_studies():
 DISEASES = {
     "dead": (0, 1, 0),
     "a tenth": (1 / 9, 1, 10),
+    "a third": (1 / 2, 1, 100 / 3),
     "obstructed": (1, 50, 50),
+    "obstructed, with a third": (1 / 2, 50, 100 / 3),
     "slow": (1, 2, 50),
 }
 

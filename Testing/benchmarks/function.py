@@ -1,34 +1,158 @@
-"""Split function against radio-isotope on the real renographies. Draws docs/bland-altman.svg."""
+"""Function against radio-isotope on the real renographies. Draws docs/bland-altman.svg.
 
-import csv
+Each cross-validated figure leaves out one subject at a time, with all of that subject's studies,
+and chooses the estimator on the others.
+"""
+
+from dataclasses import replace
+from itertools import product
 
 import numpy as np
+from scipy import stats
 
-from kidney_unls import analyse_curves, read_curves
+from kidney_unls import analyse_curves
+from kidney_unls.function.acquisition import Acquisition
+from kidney_unls.function.study import Study
+from kidney_unls.function.uptake import ESTIMATOR, Uptakes
 from kidney_unls.report.chart import Line, plot
-from support import DATA, ROOT
+from renography import DISEASES, SIDES, diseased, real_studies
+from support import ROOT
 
-KEYS = ("split_percent", "split_by_volume_percent", "split_by_slope_percent")
+CANDIDATES = [
+    replace(
+        ESTIMATOR,
+        usual_transit_s=transit,
+        one_drains_poorly=chance,
+        alike=alike,
+        frames_for_total=frames,
+    )
+    for transit, chance, alike, frames in product(
+        (110, 140, 170), (0.05, 0.2), (0, 0.4, 0.7), (3, 10, 30)
+    )
+]
+COVERAGE = 0.92  # 95% of the studies whose sides are not swapped
 
 
-def main():
-    rows = []
-    for study in csv.DictReader((DATA / "curves/kruk/studies.csv").read_text().splitlines()):
-        volumes = {side: float(study[f"{side}_volume_ml"]) for side in ("right", "left")}
-        numbers = analyse_curves(read_curves(DATA / f"curves/kruk/{study['study']}.csv"), volumes)
-        right, left = (float(study[f"{side}_isotope_gfr_ml_min"]) for side in volumes)
-        rows.append([100 * right / (right + left), *(numbers[key]["right"] for key in KEYS)])
-    isotope, *ours = np.array(rows).T
-    for key, split in zip(KEYS, ours, strict=True):
-        error = np.abs(split - isotope)
-        print(
-            f"{key}: {len(error)} studies, mean {error.mean():.1f}, 95% within {np.percentile(error, 95):.0f}"
+def cross_validated(errors, names, cost=lambda errors: np.nanmean(np.abs(errors), axis=(1, 2))):
+    """Of errors (candidates, studies, n): each study's, by the candidate that the others choose."""
+    subjects = np.array([name.partition("_")[0] for name in names])
+    chosen = [cost(errors[:, subjects != subject]).argmin() for subject in subjects]
+    return errors[chosen, np.arange(len(names))]
+
+
+def held(intervals, truth, names):
+    """The share of the truths in the narrowest of the intervals that holds enough of the others."""
+    inside = (intervals[..., 1] <= truth) & (truth <= intervals[..., 2])
+    inside = np.where(np.isnan(intervals[..., 0]), np.nan, inside)
+    return np.nanmean(
+        cross_validated(inside, names, lambda some: np.nanmean(some, axis=(1, 2)) < COVERAGE)
+    )
+
+
+def summary(errors):
+    errors = np.abs(errors[~np.isnan(errors)])
+    return f"n {errors.size}, mean {errors.mean():.1f}, 95% within {np.percentile(errors, 95):.0f}"
+
+
+def against_isotope(with_settings):
+    """Prints the errors, and returns each study's split and GFRs, and the isotope's."""
+    names, rows = list(real_studies()), real_studies().values()
+    studies = [
+        Study(curves, settings if with_settings else Acquisition())
+        for curves, _, settings, _ in rows
+    ]
+    volumes = np.array([list(row[1].values()) for row in rows])
+    isotope = np.array([row[3] for row in rows])
+    share = 100 * isotope[:, :1] / isotope.sum(axis=1, keepdims=True)
+    numbers = [
+        analyse_curves(row[0], row[1], acquisition=one.acquisition)
+        for row, one in zip(rows, studies, strict=True)
+    ]
+    given = [
+        isinstance(one["kidneys"]["left"]["gfr_ml_min_research_only"], float) for one in numbers
+    ]
+    to_gfr = np.where(np.array(given)[:, None], 60 * volumes, np.nan)
+
+    def estimated(estimator):
+        """The right kidney's share, and both GFRs, each with its interval's ends."""
+        found = [Uptakes(list(one.fits.values()), one.scale_errors, estimator) for one in studies]
+        shares = [100 * one.shares(sizes)[:1] for one, sizes in zip(found, volumes, strict=True)]
+        uptakes = [[one.with_interval(n) for n in (0, 1)] for one in found]
+        return np.array(shares), np.array(uptakes) * to_gfr[..., None]
+
+    def each(estimators):
+        return map(np.array, zip(*map(estimated, estimators), strict=True))
+
+    split, gfr = estimated(ESTIMATOR)
+    splits, gfrs = each(CANDIDATES)
+    widths = np.linspace(0.6, 1.6, 11)
+    split_ends, gfr_ends = each(
+        replace(
+            ESTIMATOR, split_error=n * ESTIMATOR.split_error, total_error=n * ESTIMATOR.total_error
         )
-    difference = ours[0] - isotope
+        for n in widths
+    )
+    print(f"\n{'With' if with_settings else 'Without'} flip angle, TR and T1")
+    print("Split, cross-validated:", summary(cross_validated(splits[..., 0] - share, names)))
+    print("Split, as shipped:", summary(split[..., 0] - share))
+    print(
+        "Split by volume alone:",
+        summary(100 * volumes[:, :1] / volumes.sum(axis=1, keepdims=True) - share),
+    )
+    print(
+        f"Its interval holds the isotope value, cross-validated: {held(split_ends, share, names):.0%}"
+    )
+    if with_settings:
+        errors = cross_validated(gfrs[..., 0] - isotope, names)
+        measured = np.array([row[2].right_t1_s is not None for row in rows])
+        print("GFR, cross-validated:", summary(errors), f"bias {np.nanmean(errors):.1f}")
+        print("  with a measured T1:", summary(errors[measured]))
+        print("GFR, as shipped:", summary(gfr[..., 0] - isotope))
+        print(
+            f"Its interval holds the isotope value, cross-validated: {held(gfr_ends, isotope, names):.0%}"
+        )
+    return split[:, 0, 0], share[:, 0], gfr[..., 0], isotope
+
+
+def least_changes(split, share, gfr, isotope):
+    """The pairs lie before and after treatment, so the isotope's own change is taken out."""
+    names = list(real_studies())
+    pairs = [
+        (names.index(n), names.index(later))
+        for n in names
+        if (later := n.replace("pre", "post")) != n and later in names
+    ]
+    before, after = np.array(pairs).T
+    for what, error in (
+        ("split, points", split - share),
+        ("GFR, logarithm", np.log(gfr / isotope)),
+    ):
+        change = (error[after] - error[before]).reshape(len(pairs), -1)
+        change = change[~np.isnan(change).any(axis=1)]
+        least = stats.t.ppf(0.975, len(change)) * np.sqrt(np.mean(change**2))
+        print(f"Least detectable change in {what}: {least:.2f}, from {len(change)} pairs")
+
+
+def sick_kidneys():
+    print("\nSimulated kidneys with real arteries and noise: points from the true split")
+    rng, equal = np.random.default_rng(1), dict.fromkeys(SIDES, 100)
+    for disease, (*_, share) in DISEASES.items():
+        splits = [
+            analyse_curves(diseased(row[0], disease, rng), equal)["split_percent"]
+            for row in real_studies().values()
+        ]
+        errors = [abs(split["right"] - share) for split in splits if "right" in split]
+        print(
+            f"{disease}: n {len(errors)}, median {np.median(errors):.1f}, 90% within {np.percentile(errors, 90):.0f}"
+        )
+
+
+def draw(split, share):
+    difference = split - share
     bias, limit = difference.mean(), 1.96 * difference.std(ddof=1)
-    print(f"Bias {bias:.1f}; limits of agreement {bias - limit:.0f} to {bias + limit:.0f}")
+    print(f"Split: bias {bias:.1f}; limits of agreement {bias - limit:.0f} to {bias + limit:.0f}")
     lines = [
-        Line((ours[0] + isotope) / 2, difference, "#06c", dots=True),
+        Line((split + share) / 2, difference, "#06c", dots=True),
         Line((0, 100), (bias, bias), "#333", "bias"),
         Line((0, 100), [bias + limit] * 2, "#333", "1.96 SD", "4 3", 1),
         Line((0, 100), [bias - limit] * 2, "#333", "", "4 3", 1),
@@ -37,6 +161,14 @@ def main():
         lines, "Right kidney's share: mean of MRI and isotope (%)", "MRI minus isotope (points)"
     )
     (ROOT / "docs/bland-altman.svg").write_text(svg)
+
+
+def main():
+    against_isotope(with_settings=False)
+    found = against_isotope(with_settings=True)
+    draw(*found[:2])
+    least_changes(*found)
+    sick_kidneys()
 
 
 if __name__ == "__main__":

@@ -5,6 +5,8 @@ from functools import cache
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from scipy import ndimage
 
 from kidney_unls import Series, measure_function, read_series, relabel, remove_kidney, segment
@@ -12,7 +14,7 @@ from kidney_unls.core.arrays import dice
 from kidney_unls.function.bolus import arrival_frame
 from kidney_unls.function.regions import ARTERY
 from kidney_unls.function.wording import headline
-from kidney_unls.motion.compensation import motion_corrected
+from kidney_unls.motion.compensation import align, motion_corrected
 from support import data, phantom, real, segmented
 
 VOLUME = {"frames": 42, "step_s": 4, "slices": 21, "size": 112, "protocol": True}
@@ -231,6 +233,13 @@ def test_a_few_bright_pixels_are_not_an_artery_and_inflow_is_avoided():
     assert remeasured(series, result, pixels=pixels).curves.signals["artery"] == pytest.approx(
         blood, rel=0.1
     )
+
+
+@given(st.lists(st.floats(-12, 12, width=16), min_size=3, max_size=3), st.sampled_from([1, 5]))
+def test_alignment_is_linear_interpolation(shift, slices):
+    frame, box = np.random.default_rng(0).random((slices, 9, 8)), np.s_[0:slices, 2:7, 3:8]
+    expected = ndimage.shift(frame, np.negative(shift), order=1, mode="nearest")[box]
+    assert align(frame[None], np.array([shift]), box)[0] == pytest.approx(expected, abs=1e-5)
 
 
 def test_motion_correction_holds_each_kidney_still():

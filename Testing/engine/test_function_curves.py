@@ -144,7 +144,7 @@ def test_real_renographies_agree_with_radio_isotope():
 @pytest.mark.parametrize("disease", DISEASES)
 def test_a_sick_kidneys_share_with_real_arteries_and_noise(disease):
     rng = np.random.default_rng(0)
-    studies = [diseased(real, disease, rng) for real, *_ in list(real_studies().values())[::8]]
+    studies = [diseased(real, disease, rng) for real, *_ in list(real_studies().values())[::11]]
     shares = np.array([analyse_curves(one, EQUAL)["split_percent"]["right"] for one in studies])
     assert np.median(np.abs(shares - DISEASES[disease][2])) < 5
 

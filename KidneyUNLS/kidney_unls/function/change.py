@@ -7,16 +7,24 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class LeastChange:
-    amount: float  # in the quantity's unit, or as a share of the earlier value
+    amount: float  # in the quantity's unit, or as a share of the smaller of the two values
     relative: bool
     source: str
 
 
-LEAST_CHANGE: dict[str, LeastChange] = {}
+# The function benchmark computes these. The pairs lie before and after treatment, so they say
+# nothing of a number that has no reference whose own change can be taken out.
+_PAIRS = "{} pairs of real renographies, less the change that radio-isotope showed (95% limit)"
+_FILTRATION = LeastChange(1.7, relative=True, source=_PAIRS.format(10))
+LEAST_CHANGE = {
+    "split_percent": LeastChange(13, relative=False, source=_PAIRS.format(11)),
+    "gfr_ml_min_research_only": _FILTRATION,
+    "gfr_ml_min_1_73m2": _FILTRATION,
+}
 
 
-def least_change(key: str, earlier: float) -> float | None:
-    """In the quantity's unit; None where no source gives one."""
+def least_change(key: str, smaller: float) -> float | None:
+    """In the quantity's unit, given the smaller of two values; None where no source gives one."""
     if (change := LEAST_CHANGE.get(key)) is None:
         return None
-    return change.amount * abs(earlier) if change.relative else change.amount
+    return change.amount * abs(smaller) if change.relative else change.amount

@@ -163,9 +163,9 @@ def _still_kidneys(
             native_shifts(series, result, kidney, frame),
         )
         some = slice(None, None, series.frames // _VOTING_FRAMES + 1)
-        whole = align(labels[some, *box] == kidney.label, shifts[some]).mean(axis=0) > 0.5
+        whole = align(labels[some] == kidney.label, shifts[some], box).mean(axis=0) > 0.5
         if whole.any():
-            aligned, drawn = align(frames[:, *box], shifts), grid.upright(regions)[box]
+            aligned, drawn = align(frames, shifts, box), grid.upright(regions)[box]
             kidneys.append(StillKidney(kidney.label, box, aligned, whole, drawn, phases, grid))
     return kidneys
 
