@@ -44,6 +44,10 @@ def box_between(start: Array, stop: Array, limits: Array) -> Box:
     return tuple(slice(int(a), int(b)) for a, b in zip(first, last, strict=True))
 
 
+def nearest_voxel(index: Array, shape: Sequence[int]) -> tuple[int, ...]:
+    return tuple(np.clip(np.rint(index).astype(int), 0, np.array(shape) - 1).tolist())
+
+
 def overlap(first: Box, second: Box) -> bool:
     return all(a.start < b.stop and b.start < a.stop for a, b in zip(first, second, strict=True))
 

@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 from scipy import ndimage
 
-from ..core.arrays import Array, Mask
+from ..core.arrays import Array, Mask, nearest_voxel
 from ..core.contours import Section
 from ..core.grid import WorkingGrid
 from ..core.kidney_grid import KidneyGrid
@@ -17,12 +17,13 @@ from ..core.prompts import Click, Contour
 from ..core.segmentation import Kidney
 from ..core.series import Series
 from ..network.model import Model
-from .slices import Hints, Slices
+from .slices import Hints, Slices, crossing
 
 # Lengths are those on a kidney of an adult's size.
 _CONTEXT_MM = 55.0  # the network's window reaches this far beyond a kidney's side
 _PHASES = {2: 6, 3: 3}  # by the number of dimensions
 _FRAMES_PER_PHASE = 3  # averaged, against noise
+_SHARP_WEIGHT = 1.0  # the slices as acquired, against the reformatted ones
 _THIN_MM = 2.0  # a difference no deeper than this is jitter, and not what a click is about
 _CLICK_MM = 4.0  # a ball that the level set does not smooth away
 _NEAR_CLICK_MM = 12.0  # here the network's new outline is always taken
@@ -43,7 +44,7 @@ class HeldStill:
         """`inside` is roughly the kidney on that frame, over the whole upright input."""
         self._model, self._motion = model, kidney.motion - kidney.motion[frame]
         self.area = KidneyGrid.around(inside, grid, _CONTEXT_MM)
-        self._phases = self._phase_images(series, self.from_input(inside), kidney, frame)
+        self._phases = self._phase_images(series, kidney, frame)
         self._hints = self.hints(kidney.prompts)
 
     def from_input(self, values: Array) -> Array:
@@ -74,37 +75,51 @@ class HeldStill:
         """The probability of what the contour encloses, and that this is a kidney."""
         section = self.section(contour)
         slices, number = self.slices(section.axis), section.number(self.area.shape)
-        first, is_kidney = slices.around_contour(number)
-        if section.axis != 0:  # the slices of axis 0 are the sharp ones
-            slices, number = self.slices(0), int(rough.sum(axis=(1, 2)).argmax())
-            first = slices.redrawn(number, slices.view(rough)[number])
-        return self.tidied(slices.walk(number, first)), is_kidney
+        found, is_kidney = slices.around_contour(number)
+        if self.area.working.dimensions == 2:
+            return self.tidied(slices.volume(number, found)), is_kidney
+        return self.completed(rough, section.axis), is_kidney
+
+    def completed(self, rough: Array, axis: int, within: Mask | None = None) -> Array:
+        """A solid that grew from a slice across `axis`, outlined anew from two planes."""
+        across = self.slices(crossing(axis)[1]).swept(rough, within)
+        sharp = self.slices(0).swept(across, within, all_phases=True)
+        return self.tidied((across + _SHARP_WEIGHT * sharp) / (1 + _SHARP_WEIGHT))
 
     def obeys(self, probability: Array, click: Click) -> bool:
         return bool(probability[self._voxel(click)] > 0.5) == click.include
 
-    def mended(self, probability: Array, click: Click) -> tuple[Array, Mask]:
+    def mended(self, probability: Array, click: Click) -> tuple[Array, Mask, nearest_voxel]:
         """The probability once the click has added or removed its region, and where it changed."""
         voxel, inside = self._voxel(click), probability > 0.5
-        axis = (
-            0
-            if inside[voxel[0]].any()
-            else max(range(3), key=lambda a: inside.take(voxel[a], a).sum())
-        )
-        slices, number = self.slices(axis), voxel[axis]
-        guide = slices.view(probability)[number]
-        if not (guide > 0.5).any():
-            guide = slices.view(probability).max(axis=0)
-        proposed = slices.walk(number, slices.redrawn(number, guide))
-
-        wanted = (proposed > 0.5) == click.include
         distance = self._distance_to(voxel)
         near = distance < _NEAR_CLICK_MM
-        differing = wanted & (inside != click.include)
-        cores, _ = ndimage.label(ndimage.binary_erosion(differing, self._ball(_THIN_MM)))
-        region = np.isin(cores, cores[near & (cores > 0)])
-        region = near | ndimage.maximum_filter(region, self._ball(3 * _THIN_MM).shape)
-        toward = np.maximum if click.include else np.minimum
+
+        def region_of(proposed: Mask) -> Mask:
+            """What differs, as the click asks, and reaches it."""
+            differing = (proposed == click.include) & (inside != click.include)
+            cores, _ = ndimage.label(ndimage.binary_erosion(differing, self._ball(_THIN_MM)))
+            reached = np.isin(cores, cores[near & (cores > 0)])
+            return np.asarray(
+                near | ndimage.maximum_filter(reached, self._ball(3 * _THIN_MM).shape)
+            )
+
+        sizes = [inside.take(at, axis).sum() for axis, at in enumerate(voxel)]
+        axis = 0 if sizes[0] else int(np.argmax(sizes))
+        slices, number = self.slices(axis), voxel[axis]
+        guide = slices.view(inside)[number] if max(sizes) else slices.view(inside).any(axis=0)
+        found = slices.redrawn(number, guide)
+        proposed = slices.volume(number, found)
+        if self.area.working.dimensions == 3:
+            change = ((found > 0.5) != guide) & ((found > 0.5) == click.include)
+            clicked = strongest_part(slices.view(np.exp(-distance / _CLICK_MM))[number], change)
+            piece = slices.extended(number, clicked) | (distance < _CLICK_MM)
+            rough = np.where(piece, click.include, probability)
+            proposed = self.completed(
+                self.slices(crossing(axis)[0]).swept(rough, piece), axis, piece
+            )
+
+        region, toward = region_of(proposed > 0.5), np.maximum if click.include else np.minimum
         mended = np.where(region, toward(probability, proposed), probability)
         if not self.obeys(mended, click):
             mended[distance < _CLICK_MM] = click.include
@@ -125,8 +140,8 @@ class HeldStill:
             np.float32
         )
 
-    def _phase_images(self, series: Series, inside: Array, kidney: Kidney, frame: int) -> Array:
-        """Means of a few frames each, spread over both time and the kidney's enhancement."""
+    def _phase_images(self, series: Series, kidney: Kidney, frame: int) -> Array:
+        """Means of a few frames each, spread over time, and the image of what enhances."""
         grid = self.area.working
         count = _PHASES[grid.dimensions]
         tracked = [n for n in range(series.frames) if n not in kidney.frame_flags] or [frame]
@@ -135,23 +150,21 @@ class HeldStill:
         still = np.concatenate(
             [self.area.from_input(frames[n, None], self._motion[[n]]) for n in some]
         )
-        return np.stack(
-            [group.mean(axis=0) for group in np.array_split(still, min(count, len(some)))]
-        )
+        phases = [group.mean(axis=0) for group in np.array_split(still, min(count, len(some)))]
+        if len(some) > 1:
+            phases.append(still.mean(axis=0) - still[still.mean(axis=(1, 2, 3)).argmin()])
+        return np.stack(phases)
 
     def _index(self, points: Array, frame: int) -> Array:
         return self.area.index(self.area.working.upright_index(points), self._motion[frame])
 
     def _voxel(self, click: Click) -> tuple[int, ...]:
-        return self._rounded(self._index(click.point, click.frame))
-
-    def _rounded(self, index: Array) -> tuple[int, ...]:
-        return tuple(np.clip(np.rint(index).astype(int), 0, np.array(self.area.shape) - 1).tolist())
+        return nearest_voxel(self._index(click.point, click.frame), self.area.shape)
 
     def _marked(self, indices: Sequence[Array]) -> Mask:
         marked = np.zeros(self.area.shape, bool)
         for index in indices:
-            marked[self._rounded(index)] = True
+            marked[nearest_voxel(index, self.area.shape)] = True
         return marked
 
     def _distance_to(self, voxel: Sequence[int], shape: Sequence[int] | None = None) -> Array:

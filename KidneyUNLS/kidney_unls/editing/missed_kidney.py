@@ -11,9 +11,10 @@ from ..core.flags import Flag
 from ..core.segmentation import Edit, Evidence, Kidney
 from ..core.series import Series
 from ..network.model import load_model
+from .held_still import HeldStill
 from .reshaping import followed, reshaped
 from .revision import side_in_body
-from .slices import Hints, slices_of
+from .slices import rough_solid
 
 
 def follow_missed_kidney(
@@ -21,17 +22,22 @@ def follow_missed_kidney(
 ) -> Kidney:
     """The kidney that is `mask` (k, j, i) on `frame`. In a volume, one slice of it is enough."""
     grid = evidence.grid
-    prior = grid.upright(mask).astype(np.float32)
-    start, stop = corners(bounding_box(prior))
+    drawn = grid.upright(mask)
+    start, stop = corners(bounding_box(drawn))
     thin = np.flatnonzero(stop - start == 1).tolist() if grid.dimensions == 3 else []
-    axis = thin[0] if thin else None
-    if axis is not None:
-        slices = slices_of(load_model(evidence.settings.model), series, grid, frame, axis, Hints())
-        prior = slices.walk(start[axis], slices.view(prior)[start[axis]])
+    if not thin:
+        kidney, prior = followed(series, grid, frame, drawn, label), drawn.astype(np.float32)
+    else:
+        model = load_model(evidence.settings.model)
+        rough = rough_solid(model, series, grid, frame, thin[0], drawn)
+        kidney = followed(series, grid, frame, rough, label)
+        still = HeldStill(model, series, grid, kidney, frame, rough)
+        prior = still.to_input(still.completed(still.from_input(rough), thin[0]))
+        np.moveaxis(prior, thin[0], 0)[start[thin[0]]] = drawn.take(start[thin[0]], thin[0])
     kidney = replace(
-        followed(series, grid, frame, prior > 0.5, label),
-        side=side_in_body(series, grid, frame, prior > 0.5),
-        flags=() if axis is None else (Flag.SLICES_ESTIMATED,),
-        edits={frame: Edit.of(mask, grid, only_along=axis)},
+        kidney,
+        side=side_in_body(series, grid, frame, drawn),
+        flags=(Flag.SLICES_ESTIMATED,) if thin else (),
+        edits={frame: Edit.of(mask, grid, only_along=thin[0] if thin else None)},
     )
     return reshaped(kidney, series, grid, frame, prior)

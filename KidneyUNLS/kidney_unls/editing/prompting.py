@@ -15,7 +15,7 @@ from ..core.errors import KidneyUNLSError
 from ..core.flags import Flag, Scope
 from ..core.grid import WorkingGrid
 from ..core.labels import LEFT, RIGHT, TRANSPLANT
-from ..core.masks import cropped
+from ..core.masks import cropped, strongest_part
 from ..core.progress import Progress, silent
 from ..core.prompts import Click, Contour
 from ..core.segmentation import Evidence, Kidney, Segmentation, Settings, check_label
@@ -27,11 +27,10 @@ from .contour import clicked_voxel
 from .held_still import HeldStill
 from .reshaping import followed, prior_of, reshaped
 from .revision import check_frame, revised, side_in_body
-from .slices import Hints, slices_of
+from .slices import Hints, rough_solid, slices_of
 
 _SAME_KIDNEY = 0.5  # two outlines that share this much of the smaller are of one kidney
 _REMNANT = 1 / 3  # a kidney of which another takes all but this much is gone
-_ROUGH_HASTE = 2  # an outline that serves only for tracking skips every other slice
 
 
 def segment_contour(
@@ -70,11 +69,8 @@ def segment_contour(
 
     progress("Outlining the kidney", 0)
     section = Section.of(contour.points, grid)
-    slices = slices_of(model, series, grid, frame, section.axis, Hints([section]))
-    number = section.number(grid.upright_shape)
-    drawn = _enclosed(section, grid)
-    rough = slices.walk(number, slices.around_contour(number)[0], _ROUGH_HASTE)
-    inside = rough > 0.5 if (rough > 0.5).any() else drawn
+    drawn, first = _enclosed(section, grid), _first_answer(model, series, grid, frame, section)
+    inside = rough_solid(model, series, grid, frame, section.axis, first) if first.any() else drawn
 
     progress("Tracking breathing", 0.3)
     beneath = _beneath(result, frame, inside)
@@ -166,10 +162,18 @@ def preview_contour(
     grid = WorkingGrid(series.affine, series.pixels.shape[1:])
     section, model = Section.of(points, grid), load_model((settings or Settings()).model)
     _enclosed(section, grid)
-    slices = slices_of(model, series, grid, frame, section.axis, Hints([section]))
-    number, mask = section.number(grid.upright_shape), np.zeros(grid.input_shape, bool)
-    slices.view(grid.upright(mask))[number] = slices.around_contour(number)[0] > 0.5
+    mask = np.zeros(grid.input_shape, bool)
+    grid.upright(mask)[:] = _first_answer(model, series, grid, frame, section)
     return cropped(mask)
+
+
+def _first_answer(
+    model: Model, series: Series, grid: WorkingGrid, frame: int, section: Section
+) -> Mask:
+    slices = slices_of(model, series, grid, frame, section.axis, Hints([section]))
+    number = section.number(grid.upright_shape)
+    found, _ = slices.around_contour(number)
+    return slices.volume(number, strongest_part(found, found > 0.5)) > 0.5
 
 
 def _nothing_found(series: Series, settings: Settings, model: Model) -> Segmentation:

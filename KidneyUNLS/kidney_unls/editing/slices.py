@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy import ndimage
 
-from ..core.arrays import Array, bounding_box, corners, sampling
+from ..core.arrays import Array, Mask, bounding_box, corners, nearest_voxel, sampling
 from ..core.contours import Section, fill_polygon
 from ..core.grid import WorkingGrid
 from ..core.masks import strongest_part
@@ -25,7 +26,9 @@ from ..network.prompted import (
 )
 
 _FEET, _BACK = np.array([0, 0, -1]), np.array([0, -1, 0])  # in RAS
-_STRIDE = 0.035  # of the kidney's width on the first slice; nearer slices tell nothing new
+_STRIDE = 0.12  # of the cube root of the kidney's volume; slices nearer than that tell nothing new
+_LOOSENESS = 0.2  # of the root of a section's area: the middle of what the network was taught
+_ELONGATION = 2.0  # a kidney's length over its width
 _ZOOMS = (0.92, 1.08)  # the network errs differently at each size
 
 
@@ -55,8 +58,8 @@ class Slices:
     ) -> None:
         """`phases` (n, ...) show the same anatomy at different times; `spacing` is in millimetres."""
         rest = [other for other in range(3) if other != axis]
-        is_axial = np.abs(grid.directions[axis]).argmax() == 2
-        downwards = grid.directions[rest] @ (_BACK if is_axial else _FEET)
+        self._is_axial = np.abs(grid.directions[axis]).argmax() == 2
+        downwards = grid.directions[rest] @ (_BACK if self._is_axial else _FEET)
         row = int(np.abs(downwards).argmax())
         self._order, self._down = [axis, rest[row], rest[1 - row]], int(np.sign(downwards[row]))
         self._model, self._hints, self._shape = model, hints, phases.shape[1:]
@@ -75,82 +78,117 @@ class Slices:
 
     def around_contour(self, number: int) -> tuple[Array, float]:
         """The probability of what the slice's contour encloses, and that this is a kidney."""
-        prompt = self._prompt(number, None)
-        assert prompt.contour is not None
-        windows = [Window.around(prompt.contour, self._spacing, CONTOUR_MARGIN * z) for z in _ZOOMS]
-        found = self._run(number, prompt, windows, mirror=True)
-        return self._whole(found[PROMPTED], prompt), _kidney_probability(found)
+        prompt = self._prompt(number)
+        found = self._carefully(number, prompt, prompt.contour, CONTOUR_MARGIN)
+        return found[PROMPTED], _kidney_probability(found)
 
     def around_click(self, number: int, side_mm: float) -> tuple[Array, float]:
         """The same for what the slice's include click lies in, seen in a window of that size."""
-        prompt = self._prompt(number, None)
+        prompt = self._prompt(number)
         window = Window.at(np.array(prompt.include[0]), side_mm, self._spacing)
-        found = self._run(number, prompt, [window])
-        return self._whole(found[PROMPTED], prompt), _kidney_probability(found)
+        found = outline(self._model, self._phases[0][number], prompt, window, mirror=False)
+        return found[PROMPTED], _kidney_probability(found)
 
-    def redrawn(self, number: int, guide: Array) -> Array:
+    def redrawn(self, number: int, guide: Mask) -> Array:
         """The probability of what a rough outline on the slice, and its prompts, point at."""
-        prompt = self._prompt(number, guide > 0.5)
-        pointed = guide > 0.5
+        prompt, pointed = replace(self._prompt(number), guide=guide), guide.copy()
         for click in prompt.include:
-            pointed[tuple(np.clip(np.rint(click).astype(int), 0, np.array(guide.shape) - 1))] = True
-        windows = [Window.around(pointed, self._spacing, GUIDE_MARGIN * zoom) for zoom in _ZOOMS]
-        return self._whole(self._run(number, prompt, windows, mirror=True)[PROMPTED], prompt)
+            pointed[nearest_voxel(np.array(click), guide.shape)] = True
+        return np.asarray(self._carefully(number, prompt, pointed, GUIDE_MARGIN)[PROMPTED])
 
-    def walk(self, number: int, first: Array, haste: int = 1) -> Array:
-        """The volume's probability, from that of one slice. Each slice guides the next.
+    def inflated(self, number: int, inside: Mask) -> Mask:
+        """A rounded solid about one slice's outline: as thick as it is wide, or as long as a kidney."""
+        depth = ndimage.distance_transform_edt(inside, self._spacing)
+        half = np.sqrt(depth * (2 * depth.max() - depth)) * (_ELONGATION if self._is_axial else 1)
+        solid = np.zeros(self._shape, bool)
+        away = np.abs(np.arange(len(self._phases[0])) - number) * self._thickness
+        self.view(solid)[:] = away[:, None, None] < half
+        return solid
 
-        With `haste`, the steps are that many times as long.
-        """
-        count = len(self._phases[0])
-        if count == 1 or not (first > 0.5).any():
-            return self.volume(number, first)
-        stride = max(round(haste * _STRIDE * self._extent(first)[1] / self._thickness), 1)
+    def extended(self, number: int, piece: Mask) -> Mask:
+        """A piece of one slice, carried to either side by half of its length."""
+        solid = np.zeros(self._shape, bool)
+        if piece.any():
+            start, stop = corners(bounding_box(piece))
+            reach = round(((stop - start) * self._spacing).max() / 2 / self._thickness)
+            self.view(solid)[max(number - reach, 0) : number + reach + 1] = piece
+        return solid
 
-        def onwards(step: int) -> dict[int, Array]:
-            found, at, last, widest = {}, number, first, 0.0
-            while (last > 0.5).any() and at != (at := int(np.clip(at + step, 0, count - 1))):
-                centre, width = self._extent(last)
-                widest = max(widest, width)
-                window = Window.at(centre, GUIDE_MARGIN * widest, self._spacing)
-                prompt = self._prompt(at, last > 0.5, stride)
-                found[at] = last = self._whole(self._run(at, prompt, [window])[PROMPTED], prompt)
-            return found
-
-        before, after = in_threads(onwards, (-stride, stride))
-        known, sections = zip(*sorted({**before, number: first, **after}.items()), strict=True)
-        between = np.interp(np.arange(known[0], known[-1] + 1), known, np.arange(len(known)))
-        volume = np.zeros(self._shape, np.float32)
-        self.view(volume)[known[0] : known[-1] + 1] = np.tensordot(
-            sampling(between, len(known)), sections, 1
-        )
-        return volume
-
-    def _run(
-        self, number: int, prompt: Prompt, windows: Sequence[Window], *, mirror: bool = False
+    def swept(
+        self, estimate: Array, within: Mask | None = None, *, all_phases: bool = False
     ) -> Array:
-        """The mean over the phases and the windows. Many phases take the windows in turn."""
-        looks = range(max(len(self._phases), len(windows)))
+        """The volume's probability, outlined anew on the slices that cut the mask `within`.
 
-        def look(n: int) -> Array:
-            image, window = self._phases[n % len(self._phases)][number], windows[n % len(windows)]
-            return outline(self._model, image, prompt, window, mirror=mirror)
+        Each slice is given a loose contour around the `estimate`. Unless `all_phases` are wanted
+        on each, the slices take the phases in turn.
+        """
+        swept = estimate.astype(np.float32)
+        sections, inside = self.view(swept), self.view(estimate > 0.5)
+        used = np.flatnonzero((inside if within is None else self.view(within)).any(axis=(1, 2)))
+        if not len(used):
+            return swept
+        size_mm = np.cbrt(inside.sum() * self._thickness * self._spacing.prod())
+        stride = max(round(_STRIDE * size_mm / self._thickness), 1)
+        count = -(-len(used) // stride)
+        spaced = used[((np.arange(count) + 0.5) * len(used) / count).astype(int)].tolist()
+        drawn = [one.number(self._shape) for one in self._contours()]
+        numbers = sorted({*spaced, *(number for number in drawn if number in used)})
 
-        return np.asarray(np.mean(list(in_threads(look, looks)), axis=0))
+        def look(turn: int) -> Array:
+            prompt = self._prompt(number := numbers[turn], stride)
+            if prompt.contour is None:
+                prompt = replace(prompt, contour=self._loosely_around(inside[number]))
+            if not np.any(prompt.contour):
+                return np.asarray(sections[number])
+            window = Window.around(np.asarray(prompt.contour), self._spacing, CONTOUR_MARGIN)
+            images = self._phases if all_phases else [self._phases[turn % len(self._phases)]]
+            found = [
+                outline(self._model, one[number], prompt, window, mirror=False) for one in images
+            ]
+            return np.asarray(np.mean(found, axis=0)[PROMPTED])
 
-    def _prompt(self, number: int, guide: Array | None, stride: int = 1) -> Prompt:
-        def here(index: Array) -> bool:
-            return bool(abs(index[..., 0].mean() - number) <= stride / 2)
+        known = {n: sections[n] for n in (used[0] - 1, used[-1] + 1) if 0 <= n < len(sections)}
+        known |= zip(numbers, in_threads(look, range(len(numbers))), strict=True)
+        places = np.interp(np.arange(used[0], used[-1] + 1), sorted(known), np.arange(len(known)))
+        stacked = [known[number] for number in sorted(known)]
+        sections[used[0] : used[-1] + 1] = np.tensordot(sampling(places, len(known)), stacked, 1)
+        return swept
 
+    def _carefully(
+        self, number: int, prompt: Prompt, pointed: Array | None, margin: float
+    ) -> Array:
+        """The mean over the phases, two sizes and mirror images. Many phases take the sizes in turn."""
+        assert pointed is not None
+
+        def look(turn: int) -> Array:
+            window = Window.around(pointed, self._spacing, margin * _ZOOMS[turn % len(_ZOOMS)])
+            return outline(
+                self._model, self._phases[turn % len(self._phases)][number], prompt, window
+            )
+
+        turns = range(max(len(self._phases), len(_ZOOMS)))
+        return np.asarray(np.mean(list(in_threads(look, turns)), axis=0))
+
+    def _prompt(self, number: int, stride: int = 1) -> Prompt:
+        """The user's contour on that slice, and the clicks within half a stride of it."""
         include, exclude = (
-            [index[1:].tolist() for index in map(self._turned, clicks) if here(index)]
+            [
+                at[1:].tolist()
+                for at in map(self._turned, clicks)
+                if abs(at[0] - number) <= stride / 2
+            ]
             for clicks in (self._hints.include, self._hints.exclude)
         )
         contour = None
-        for section in self._hints.contours:
-            if section.axis == self._order[0] and here(index := self._turned(section.corners)):
-                contour = fill_polygon(index[:, 1:], *self._phases[0].shape[1:])
-        return Prompt(contour=contour, guide=guide, include=include, exclude=exclude)
+        for section in self._contours():
+            if section.number(self._shape) == number:
+                contour = fill_polygon(
+                    self._turned(section.corners)[:, 1:], *self._phases[0].shape[1:]
+                )
+        return Prompt(contour=contour, include=include, exclude=exclude)
+
+    def _contours(self) -> list[Section]:
+        return [one for one in self._hints.contours if one.axis == self._order[0]]
 
     def _turned(self, index: Array) -> Array:
         turned, (count, rows, _) = index[..., self._order], self._phases[0].shape
@@ -159,17 +197,11 @@ class Slices:
             turned[..., 1] = rows - 1 - turned[..., 1]
         return turned
 
-    def _extent(self, probability: Array) -> tuple[Array, float]:
-        """The centre of an outline's box, and its longer side in millimetres."""
-        start, stop = corners(bounding_box(probability > 0.5))
-        return (start + stop - 1) / 2, float(((stop - start) * self._spacing).max())
-
-    @staticmethod
-    def _whole(probability: Array, prompt: Prompt) -> Array:
-        """Nothing, unless the object touches its guide: a walk must not jump to a neighbour."""
-        if prompt.guide is None or prompt.include or (prompt.guide & (probability > 0.5)).any():
-            return probability
-        return np.minimum(probability, 0.5 * prompt.guide)
+    def _loosely_around(self, inside: Mask) -> Mask:
+        if not inside.any():
+            return inside
+        margin_mm = _LOOSENESS * np.sqrt(inside.sum() * self._spacing.prod()) + self._spacing.max()
+        return np.asarray(ndimage.distance_transform_edt(~inside, self._spacing) <= margin_mm)
 
 
 def slices_of(
@@ -179,6 +211,27 @@ def slices_of(
     return Slices(
         model, grid.upright(series.pixels[frame, None]), grid.upright_spacing, grid, axis, hints
     )
+
+
+def crossing(axis: int) -> tuple[int, int]:
+    """The order in which to sweep axes 1 and 2, from an outline on a slice across `axis`.
+
+    A kidney's ends show poorly on slices that graze it, and well on those that cross them.
+    """
+    return (2, 1) if axis == 1 else (1, 2)
+
+
+def rough_solid(
+    model: Model, series: Series, grid: WorkingGrid, frame: int, axis: int, drawn: Mask
+) -> Mask:
+    """The whole kidney, well enough to track it, from its outline on one slice of the upright input."""
+    if grid.dimensions == 2:
+        return drawn
+    own, across = (
+        slices_of(model, series, grid, frame, one, Hints()) for one in (axis, crossing(axis)[0])
+    )
+    number = int(own.view(drawn).any(axis=(1, 2)).argmax())
+    return (across.swept(own.inflated(number, own.view(drawn)[number])) > 0.5) | drawn
 
 
 def _kidney_probability(found: Array) -> float:
