@@ -110,10 +110,11 @@ def exported(request, tmp_path_factory):
     series = read_series(source)
     result = kidney_unls.segment(series)
     function = kidney_unls.measure_function(series, result)
+    function.numbers["flags"].append({"kidney": "left", "message": "Look again."})
     write_dicom(series, result, function, folder, ["dicom-sr"])
     # Any map will do, and so short a scan has no fitted ones.
     flow = {"plasma_flow_ml_100ml_min": function.enhancement}
-    write_maps(Origin(series), flow, function.frame, "model", folder / "dicom_maps")
+    write_maps(Origin(series), flow, function.frame, result, folder / "dicom_maps")
     return series, result, function, folder
 
 
@@ -217,6 +218,8 @@ def test_other_tools_read_the_same_numbers(exported, tmp_path):
             for one in group["measurementItems"]
             if "95%" not in one["quantity"]["CodeMeaning"]
         ]
+        comments = [one["conceptValue"] for one in group["qualitativeEvaluations"]]
+        assert ("Look again." in comments) == (kidney == "left")
         assert theirs == pytest.approx([one.value for one in ours], abs=0.006)
         assert (group["Laterality"]["CodeMeaning"].lower(), len(theirs) > 2) == (kidney, True)
 

@@ -16,9 +16,7 @@ from .account import Account
 from .arrays import Array
 from .errors import KidneyUNLSError
 from .patient import Patient, Pseudonym
-from .times import GIVEN_BY_USER as GIVEN_BY_USER
-from .times import checked_times
-from .times import user_times as user_times
+from .times import GIVEN_BY_USER, checked_times, user_times
 
 if TYPE_CHECKING:
     from ..io.sources import File

@@ -8,8 +8,7 @@ import numpy as np
 
 from ..core.errors import KidneyUNLSError
 from ..core.series import Protocol
-from ..core.times import UNKNOWN, credible
-from ..core.times import Times as Times
+from ..core.times import UNKNOWN, Times, credible
 
 SECONDS = {"s": 1.0, "sec": 1.0, "ms": 1e-3, "msec": 1e-3, "usec": 1e-6, "min": 60.0}
 _NOT_TIME = ("echo", "flip", "repetition", "inversion", "b-value", "b value", "bvalue", "cardiac")

@@ -40,4 +40,4 @@ def write_dicom(
                 from .maps import write_maps
 
                 own = folder / DICOM_EXTRAS["dicom-maps"]
-                write_maps(origin, function.maps, function.frame, result.evidence.model_name, own)
+                write_maps(origin, function.maps, function.frame, result, own)

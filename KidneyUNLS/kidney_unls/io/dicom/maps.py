@@ -12,7 +12,8 @@ from pydicom.uid import MRImageStorage, generate_uid
 
 from ... import __version__
 from ...core.arrays import Array
-from ...core.labels import KIDNEY_CODE
+from ...core.labels import KIDNEY_CODE, LEFT, RIGHT
+from ...core.segmentation import Segmentation
 from ...function.quantities import QUANTITIES
 from .codes import concept_of, name_scheme, unit_of
 from .derived import MAKER, Origin, code, equipment, item, referenced_series, source_purpose
@@ -23,7 +24,7 @@ _WINDOW_PERCENTILE = 99  # of the kidneys' values: a few failed fits must not da
 
 
 def write_maps(
-    origin: Origin, maps: Mapping[str, Array], frame: int, model_name: str, folder: Path
+    origin: Origin, maps: Mapping[str, Array], frame: int, result: Segmentation, folder: Path
 ) -> None:
     """`maps` holds arrays (k, j, i) on `frame`, by their quantity's key."""
     folder.mkdir(exist_ok=True)
@@ -62,16 +63,22 @@ def write_maps(
             content_description=quantity.name,
             series_description=f"{quantity.name} (research only)",
         )
-        found.update(origin.study | equipment(model_name))
+        found.update(origin.study | equipment(result.evidence.model_name))
         found.LossyImageCompression = origin.lossy
-        shared = found.SharedFunctionalGroupsSequence[0]
         kidney = code(KIDNEY_CODE[0], "SCT", KIDNEY_CODE[1])
-        shared.FrameAnatomySequence = [item(AnatomicRegionSequence=kidney, FrameLaterality="B")]
-
+        anatomy = item(AnatomicRegionSequence=kidney, FrameLaterality=_laterality(result))
+        found.SharedFunctionalGroupsSequence[0].FrameAnatomySequence = [anatomy]
         found.ContentCreatorName = ""
         _set_planes(found, values, origin, frame)
         name_scheme(found)
         save(found, folder / f"{key}.dcm")
+
+
+def _laterality(result: Segmentation) -> str:
+    """Right, left or both; a lone transplant is unpaired."""
+    labels = {kidney.label for kidney in result.evidence.kidneys}
+    sides = [letter for label, letter in ((RIGHT, "R"), (LEFT, "L")) if label in labels]
+    return "B" if len(sides) == 2 else "".join(sides) or "U"
 
 
 def _set_planes(dataset: Dataset, values: Array, origin: Origin, frame: int) -> None:

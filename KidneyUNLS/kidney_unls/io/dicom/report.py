@@ -45,7 +45,7 @@ def write_report(
             measurements_of(numbers, KEYS[label]) if KEYS[label] in numbers["kidneys"] else {}
         )
         group = _group(label, segment, measured, seg, sources[0].series)
-        for text in _comments(label, result):
+        for text in _comments(label, result, numbers):
             group[0].ContentSequence.append(hd.sr.TextContentItem(_COMMENT, text, "CONTAINS"))
         groups.append(group)
     content = hd.sr.MeasurementReport(
@@ -113,8 +113,12 @@ def _numbers(measurement: Measurement) -> Iterator[Any]:
         yield hd.sr.Measurement(concept, rounded, unit_of(key))
 
 
-def _comments(label: int, result: Segmentation) -> list[str]:
+def _comments(label: int, result: Segmentation, numbers: Mapping[str, Any]) -> list[str]:
     """The quality flags that bear on a kidney, which must travel with its numbers."""
-    doubts = (doubt for doubt in result.evidence.doubts if doubt.label in (None, label))
+    doubts = [doubt for doubt in result.evidence.doubts if doubt.label in (None, label)]
+    flags = [doubt.reason for doubt in doubts if doubt.frame is None]
+    if frames := sorted({doubt.frame for doubt in doubts if doubt.frame is not None}):
+        flags.append(f"Check the outlines on these frames: {', '.join(map(str, frames))}.")
+    flags += [one["message"] for one in numbers["flags"] if one["kidney"] in (None, KEYS[label])]
     review = "The outlines were reviewed." if result.reviewed else "The outlines were not reviewed."
-    return [*dict.fromkeys(doubt.reason for doubt in doubts), f"{review} {RESEARCH_ONLY}"]
+    return [*dict.fromkeys(flags), f"{review} {RESEARCH_ONLY}"]
