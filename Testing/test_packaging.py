@@ -44,7 +44,7 @@ def run_tests(python, module, *files):
         "Testing/engine/test_read_formats.py",
         *files,
         "-k",
-        "not volunteer3d and not other_tools",
+        "not (volunteer3d or other_tools or zipped)",
     )
     run([python, "-m", "pytest", *options, *chosen], cwd=ROOT)
 

@@ -74,6 +74,10 @@ def test_dicom_reads_the_same_however_it_is_stored(tmp_path, storage, photometri
     series = read_series(exam.folder)
     assert np.array_equal(series.pixels, PIXELS * 1.5 + 2)
     assert series.times_s.tolist() == [0, 5]
+    file, _ = series.dicom_images[1][1]
+    file.write_bytes(file.read_bytes()[:-40])
+    with pytest.raises(KidneyUNLSError, match=f"{file.name}.*truncated"):
+        read_series(exam.folder)
 
 
 @pytest.mark.parametrize("name", ["philips_enhanced", "siemens_xa_enhanced"])

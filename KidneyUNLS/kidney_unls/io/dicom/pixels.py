@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import tempfile
+from functools import lru_cache
 from io import BytesIO
 from pathlib import Path
 from typing import NamedTuple
@@ -18,6 +19,9 @@ from .elements import UNDEFINED_LENGTH, Layout
 from .header import Header
 
 _PLAIN = ("", uid.ImplicitVRLittleEndian, uid.ExplicitVRLittleEndian)
+# Pixel Data of undefined length, and its delimiter (PS3.5 section A.4).
+_START_OF_FRAGMENTS = bytes.fromhex("e07f1000 4f420000 ffffffff")
+_END_OF_FRAGMENTS = bytes.fromhex("feffdde0")
 _DAMAGED = "The file is truncated or damaged."
 
 
@@ -28,8 +32,14 @@ class Storage(NamedTuple):
     dtype: str
     bits: int  # of each value; the others may hold an overlay
     inverted: bool  # MONOCHROME1: the lowest value is white
-    offset: int | None  # of the values, if they lie in the file as they are
+    syntax: str
+    offset: int  # of Pixel Data's value
     truncated: bool
+
+    @property
+    def plain(self) -> bool:
+        """Whether the values lie in the file as they are."""
+        return self.syntax in _PLAIN
 
 
 def storage_of(header: Header, layout: Layout, file_bytes: int) -> Storage:
@@ -39,7 +49,9 @@ def storage_of(header: Header, layout: Layout, file_bytes: int) -> Storage:
     )
     if allocated not in (8, 16, 32):
         raise KidneyUNLSError(f"Its pixels have {allocated} bits, not 8, 16 or 32.")
-    plain = layout.syntax in _PLAIN and layout.pixels_length != UNDEFINED_LENGTH
+    if layout.syntax in _PLAIN and layout.pixels_length == UNDEFINED_LENGTH:
+        raise KidneyUNLSError("Its pixels are compressed, but it does not say how.")
+    offset = layout.pixels_at or 0
     needed = frames * rows * columns * allocated // 8
     return Storage(
         frames,
@@ -48,16 +60,20 @@ def storage_of(header: Header, layout: Layout, file_bytes: int) -> Storage:
         f"<{'i' if header.number('PixelRepresentation') else 'u'}{allocated // 8}",
         min(int(header.number("BitsStored") or allocated), allocated),
         header.text("PhotometricInterpretation") == "MONOCHROME1",
-        layout.pixels_at if plain else None,
-        plain and min(layout.pixels_length, file_bytes - (layout.pixels_at or 0)) < needed,
+        layout.syntax,
+        offset,
+        layout.syntax in _PLAIN and min(layout.pixels_length, file_bytes - offset) < needed,
     )
 
 
 def stored_pixels(file: File, storage: Storage, index: int | None = None) -> Array:
     """The file's frames (n, rows, columns), before any rescaling; or only the one at `index`."""
     shape = (storage.frames if index is None else 1, storage.rows, storage.columns)
-    if storage.offset is None:
-        values = _decoded(file).astype(storage.dtype).reshape(-1, *shape[1:])
+    if not storage.plain:
+        values = _decoded(file, storage).astype(storage.dtype)
+        if values.size != storage.frames * storage.rows * storage.columns:
+            raise KidneyUNLSError(_DAMAGED)
+        values = values.reshape(-1, *shape[1:])
         values = values if index is None else values[index : index + 1]
     else:
         values = np.empty(shape, storage.dtype)
@@ -74,43 +90,49 @@ def stored_pixels(file: File, storage: Storage, index: int | None = None) -> Arr
     return values
 
 
-def _decoded(file: File) -> Array:
+def _decoded(file: File, storage: Storage) -> Array:
     with file.open("rb") as stream:
-        dataset = pydicom.dcmread(BytesIO(stream.read()), force=True)
-    if "PixelData" not in dataset:  # pydicom drops what it cannot read to the end
+        stored = stream.read()
+    if storage.syntax in (uid.DeflatedExplicitVRLittleEndian, uid.ExplicitVRBigEndian):
+        return pydicom.dcmread(BytesIO(stored), force=True).pixel_array
+    if stored.rfind(_END_OF_FRAGMENTS, storage.offset) < 0:
         raise KidneyUNLSError(_DAMAGED)
-    syntax = uid.UID(dataset.file_meta.get("TransferSyntaxUID", ""))
-    if syntax in (uid.DeflatedExplicitVRLittleEndian, uid.ExplicitVRBigEndian):
-        return dataset.pixel_array
 
     import SimpleITK as sitk  # its GDCM decodes every compression that scanners use
 
-    # ITK would also rescale and invert, and refuse a spacing of 0. So it gets the pixels alone.
-    bare = pydicom.Dataset(
-        {tag: dataset[tag] for tag in map(pydicom.tag.Tag, _PIXEL_MODULE) if tag in dataset}
-    )
-    bare.PhotometricInterpretation = "MONOCHROME2"
-    bare.SOPClassUID = uid.MultiFrameGrayscaleWordSecondaryCaptureImageStorage
-    bare.SOPInstanceUID = uid.generate_uid()
     sitk.ProcessObject.SetGlobalWarningDisplay(False)
     with tempfile.TemporaryDirectory() as folder:
-        save(bare, path := Path(folder, "pixels.dcm"), syntax)
+        path = Path(folder, "pixels.dcm")
+        path.write_bytes(_bare_header(storage._replace(offset=0)) + stored[storage.offset :])
         try:
             return sitk.GetArrayFromImage(sitk.ReadImage(str(path), imageIO="GDCMImageIO"))
         except RuntimeError as error:
             raise KidneyUNLSError(
-                f"Its pixels, compressed as {syntax.name}, are damaged or cannot be decoded. "
-                "Export it without compression."
+                f"Its pixels, compressed as {uid.UID(storage.syntax).name}, are damaged or cannot "
+                "be decoded. Export it without compression."
             ) from error
 
 
-_PIXEL_MODULE = (
-    *("SamplesPerPixel", "NumberOfFrames", "Rows", "Columns", "BitsAllocated", "BitsStored"),
-    *("HighBit", "PixelRepresentation", "PixelData"),
-)
+@lru_cache(maxsize=8)
+def _bare_header(storage: Storage) -> bytes:
+    """A file up to its compressed pixels, with only what is needed to decode them.
+
+    Given the whole file, ITK would also rescale and invert, and refuse a spacing of 0.
+    """
+    bare, dtype = pydicom.Dataset(), np.dtype(storage.dtype)
+    bare.SOPClassUID = uid.MultiFrameGrayscaleWordSecondaryCaptureImageStorage
+    bare.SOPInstanceUID = uid.generate_uid()
+    bare.SamplesPerPixel, bare.PhotometricInterpretation = 1, "MONOCHROME2"
+    bare.NumberOfFrames, bare.Rows, bare.Columns = storage.frames, storage.rows, storage.columns
+    bare.BitsAllocated, bare.PixelRepresentation = 8 * dtype.itemsize, int(dtype.kind == "i")
+    bare.BitsStored, bare.HighBit = storage.bits, storage.bits - 1
+    save(bare, stream := BytesIO(), storage.syntax)
+    return stream.getvalue() + _START_OF_FRAGMENTS
 
 
-def save(dataset: pydicom.Dataset, path: Path, syntax: str = uid.ExplicitVRLittleEndian) -> None:
+def save(
+    dataset: pydicom.Dataset, path: Path | BytesIO, syntax: str = uid.ExplicitVRLittleEndian
+) -> None:
     """Write a DICOM file, in a way that pydicom 2 and 3 both take."""
     meta = pydicom.dataset.FileMetaDataset()
     meta.FileMetaInformationGroupLength = 0  # filled in as it is written

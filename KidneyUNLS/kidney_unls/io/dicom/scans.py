@@ -197,7 +197,7 @@ def _frames(frames: Stack) -> Iterator[Array]:
     def pixels(image: Image) -> Array:
         file, storage = image.file, image.storage
         with reading(path_of(file)):
-            if storage.offset is not None and isinstance(file, Path):
+            if storage.plain and isinstance(file, Path):
                 values = stored_pixels(file, storage, image.index_in_file)[0]
             else:
                 if file not in decoded:
