@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from .editing.prompting import segment_contour as segment_contour
     from .evaluation.phantom import simulate_series as simulate_series
     from .evaluation.scoring import evaluate as evaluate
-    from .function.analysis import Acquisition as Acquisition
+    from .function.acquisition import Acquisition as Acquisition
     from .function.analysis import analyse_curves as analyse_curves
     from .function.measure import measure_function as measure_function
     from .io.curves import read_curves as read_curves
@@ -34,6 +34,7 @@ if TYPE_CHECKING:
     from .io.reading import read_series as read_series
     from .io.results import write_results as write_results
     from .pipeline import segment as segment
+    from .report.report import write_report as write_report
     from .watching import evolve as evolve
     from .watching import watch as watch
 
@@ -48,12 +49,14 @@ _MODULES = {
     "editing.prompting": ("refine", "segment_contour"),
     "evaluation.phantom": ("simulate_series",),
     "evaluation.scoring": ("evaluate",),
-    "function.analysis": ("Acquisition", "analyse_curves"),
+    "function.analysis": ("analyse_curves",),
+    "function.acquisition": ("Acquisition",),
     "function.measure": ("measure_function",),
     "io.curves": ("read_curves",),
     "io.labelmaps": ("write_labelmaps",),
     "io.reading": ("read_series",),
     "io.results": ("write_results",),
+    "report.report": ("write_report",),
     "watching": ("evolve", "watch"),
     "pipeline": ("segment",),
 }

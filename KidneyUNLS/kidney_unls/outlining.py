@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from itertools import product
 from math import prod
 
@@ -25,9 +25,7 @@ _FINE_TOLERANCE = 0.1  # of a voxel of the kidney's own grid, which is about a m
 _SOLVER_MARGIN_MM = 7.5  # room for the front outside where the force is positive
 
 
-def settle(
-    evidence: Evidence, progress: Progress = silent, frames: Collection[int] | None = None
-) -> Segmentation:
+def settle(evidence: Evidence, progress: Progress = silent) -> Segmentation:
     """Run the level set to convergence. The user's exact outlines stand as drawn."""
     labels = np.zeros(evidence.shape, np.uint8)
     _paint(labels, evidence.kidneys, evidence, progress)

@@ -1,20 +1,11 @@
 """The names that every interface shares. Light to import."""
 
-from . import methods
-
 RIGHT, LEFT, TRANSPLANT = 1, 2, 3
 NOT_LABELLED = 255
 KEYS = {RIGHT: "right", LEFT: "left", TRANSPLANT: "transplant"}
 NAMES = {RIGHT: "Right kidney", LEFT: "Left kidney", TRANSPLANT: "Transplant kidney"}
 COLOURS = {RIGHT: (240, 120, 30), LEFT: (60, 170, 240), TRANSPLANT: (40, 200, 140)}
-METHODS = tuple(methods.METHODS)
 KIDNEY_CHOICES = ("auto", "native", "transplant", "both")  # what the patient is known to have
-EXTRAS = {  # outputs on request, and their names in a results folder
-    "dicom-seg": "dicom_seg",
-    "motion-corrected": "motion_corrected.nii.gz",
-    "probability": "probability.nii.gz",
-    "series": "input_series.nii.gz",
-}
 RESEARCH_ONLY = "For research only. Not a medical device."
 
 # SNOMED CT codes, as (value, meaning). A transplant is a kidney without a side.

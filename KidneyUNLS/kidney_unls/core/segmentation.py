@@ -44,18 +44,6 @@ class Settings(LevelSetParameters):
             raise KidneyUNLSError(f"The kidneys must be one of {', '.join(KIDNEY_CHOICES)}.")
 
 
-@dataclass(frozen=True)
-class Doubt:
-    """A quality flag as summary.json words it."""
-
-    reason: str
-    label: int | None = None
-    frame: int | None = None  # None: every frame
-
-    def __str__(self) -> str:
-        return f"{NAMES[self.label]}: {self.reason}" if self.label else self.reason
-
-
 @dataclass(frozen=True, eq=False)
 class Edit:
     """The user's own outline of one kidney on one frame."""
@@ -232,8 +220,8 @@ class Evidence:
         ]
 
     @property
-    def doubts(self) -> list[Doubt]:
-        return [Doubt(flag.reason, flag.label, flag.frame) for flag in self.flags]
+    def doubts(self) -> list[QualityFlag]:
+        return self.flags
 
     @property
     def doubtful_frames(self) -> list[int]:

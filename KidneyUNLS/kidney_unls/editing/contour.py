@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from ..core.arrays import Array, Mask
-from ..core.contours import Section, contour_section, fill_polygon, inside_contour  # noqa: F401
+from ..core.contours import Section
 from ..core.errors import KidneyUNLSError
 from ..core.grid import WorkingGrid
 from ..core.segmentation import Segmentation, Settings

@@ -17,7 +17,7 @@ from ..core.prompts import Click, Contour
 from ..core.segmentation import Kidney
 from ..core.series import Series
 from ..network.model import Model
-from .slices import Hints, Slices, crossing
+from .slices import ACROSS_COLUMNS, ACROSS_ROWS, SHARP, Hints, Slices
 
 # Lengths are those on a kidney of an adult's size.
 _CONTEXT_MM = 55.0  # the network's window reaches this far beyond a kidney's side
@@ -45,7 +45,7 @@ class HeldStill:
         self._model, self._motion = model, kidney.motion - kidney.motion[frame]
         self.area = KidneyGrid.around(inside, grid, _CONTEXT_MM)
         self._phases = self._phase_images(series, kidney, frame)
-        self._hints = self.hints(kidney.prompts)
+        self._hints = self._hints_of(kidney.prompts)
 
     def from_input(self, values: Array) -> Array:
         return np.asarray(self.area.from_input(values[None], np.zeros((1, 3)))[0])
@@ -55,15 +55,15 @@ class HeldStill:
         box, (whole[box],) = self.area.to_input(values[None], np.zeros((1, 3)))
         return whole
 
-    def hints(self, prompts: Sequence[Contour | Click]) -> Hints:
+    def _hints_of(self, prompts: Sequence[Contour | Click]) -> Hints:
         clicks = [one for one in prompts if isinstance(one, Click)]
         return Hints(
-            [self.section(one) for one in prompts if isinstance(one, Contour)],
+            [self._section(one) for one in prompts if isinstance(one, Contour)],
             [self._index(one.point, one.frame) for one in clicks if one.include],
             [self._index(one.point, one.frame) for one in clicks if not one.include],
         )
 
-    def section(self, contour: Contour) -> Section:
+    def _section(self, contour: Contour) -> Section:
         drawn = Section.of(contour.points, self.area.working)
         return replace(drawn, corners=self._index(contour.points, contour.frame))
 
@@ -71,19 +71,17 @@ class HeldStill:
         spacing = self.area.spacing * self.area.scale
         return Slices(self._model, self._phases, spacing, self.area.working, axis, self._hints)
 
-    def outlined(self, contour: Contour, rough: Array) -> tuple[Array, float]:
-        """The probability of what the contour encloses, and that this is a kidney."""
-        section = self.section(contour)
-        slices, number = self.slices(section.axis), section.number(self.area.shape)
-        found, is_kidney = slices.around_contour(number)
-        if self.area.working.dimensions == 2:
-            return self.tidied(slices.volume(number, found)), is_kidney
-        return self.completed(rough, section.axis), is_kidney
+    def outlined(self, rough: Array) -> Array:
+        """The probability of what the contour encloses."""
+        if self.area.working.dimensions == 3:
+            return self.completed(rough)
+        slices = self.slices(SHARP)
+        return self.tidied(slices.volume(0, slices.around_contour(0)[0]))
 
-    def completed(self, rough: Array, axis: int, within: Mask | None = None) -> Array:
-        """A solid that grew from a slice across `axis`, outlined anew from two planes."""
-        across = self.slices(crossing(axis)[1]).swept(rough, within)
-        sharp = self.slices(0).swept(across, within, all_phases=True)
+    def completed(self, rough: Array, within: Mask | None = None) -> Array:
+        """A solid that has been swept across its rows, outlined anew from the other two planes."""
+        across = self.slices(ACROSS_COLUMNS).swept(rough, within)
+        sharp = self.slices(SHARP).swept(across, within, all_phases=True)
         return self.tidied((across + _SHARP_WEIGHT * sharp) / (1 + _SHARP_WEIGHT))
 
     def obeys(self, probability: Array, click: Click) -> bool:
@@ -105,7 +103,7 @@ class HeldStill:
             )
 
         sizes = [inside.take(at, axis).sum() for axis, at in enumerate(voxel)]
-        axis = 0 if sizes[0] else int(np.argmax(sizes))
+        axis = SHARP if sizes[SHARP] else int(np.argmax(sizes))
         slices, number = self.slices(axis), voxel[axis]
         guide = slices.view(inside)[number] if max(sizes) else slices.view(inside).any(axis=0)
         found = slices.redrawn(number, guide)
@@ -115,9 +113,7 @@ class HeldStill:
             clicked = strongest_part(slices.view(np.exp(-distance / _CLICK_MM))[number], change)
             piece = slices.extended(number, clicked) | (distance < _CLICK_MM)
             rough = np.where(piece, click.include, probability)
-            proposed = self.completed(
-                self.slices(crossing(axis)[0]).swept(rough, piece), axis, piece
-            )
+            proposed = self.completed(self.slices(ACROSS_ROWS).swept(rough, piece), piece)
 
         region, toward = region_of(proposed > 0.5), np.maximum if click.include else np.minimum
         mended = np.where(region, toward(probability, proposed), probability)

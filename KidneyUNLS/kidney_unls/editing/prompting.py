@@ -9,7 +9,7 @@ from dataclasses import fields, replace
 
 import numpy as np
 
-from ..core.arrays import Array, Box, Mask
+from ..core.arrays import Array, Box, Mask, dice
 from ..core.contours import Section
 from ..core.errors import KidneyUNLSError
 from ..core.flags import Flag, Scope
@@ -30,6 +30,7 @@ from .revision import check_frame, revised, side_in_body
 from .slices import Hints, rough_solid, slices_of
 
 _SAME_KIDNEY = 0.5  # two outlines that share this much of the smaller are of one kidney
+_AGREES = 0.85  # Dice on the contour's slice, at which an earlier outline is a good first guess
 _REMNANT = 1 / 3  # a kidney of which another takes all but this much is gone
 
 
@@ -69,8 +70,10 @@ def segment_contour(
 
     progress("Outlining the kidney", 0)
     section = Section.of(contour.points, grid)
-    drawn, first = _enclosed(section, grid), _first_answer(model, series, grid, frame, section)
-    inside = rough_solid(model, series, grid, frame, section.axis, first) if first.any() else drawn
+    first, is_kidney = _first_answer(model, series, grid, frame, section)
+    inside = _known_solid(result, frame, section, first)
+    if inside is None:
+        inside = rough_solid(model, series, grid, frame, section.axis, first)
 
     progress("Tracking breathing", 0.3)
     beneath = _beneath(result, frame, inside)
@@ -80,13 +83,13 @@ def segment_contour(
 
     progress("Outlining the kidney", 0.6)
     still = HeldStill(model, series, grid, kidney, frame, inside)
-    probability, is_kidney = still.outlined(contour, still.from_input(inside))
+    probability = still.outlined(still.from_input(inside))
     for click in kidney.clicks:
         if (probability > 0.5).any() and not still.obeys(probability, click):
             probability, _ = still.mended(probability, click)
     prior = still.to_input(probability)
     if not (prior > 0.5).any():
-        prior, is_kidney = drawn.astype(np.float32), 0
+        prior, is_kidney = inside.astype(np.float32), 0
     if is_kidney < 0.5:
         kidney = replace(kidney, flags=(*kidney.flags, Flag.NOT_A_KIDNEY))
     kidney = reshaped(kidney, series, grid, frame, prior)
@@ -156,24 +159,38 @@ def refine(
 
 def preview_contour(
     series: Series, points: Array, frame: int = 0, *, settings: Settings | None = None
-) -> tuple[Box, Mask]:
+) -> tuple[Box, Mask, dice]:
     """A first answer to a contour, on its own slice and frame: a box (k, j, i) and the mask in it."""
     check_frame(series, frame)
     grid = WorkingGrid(series.affine, series.pixels.shape[1:])
     section, model = Section.of(points, grid), load_model((settings or Settings()).model)
-    _enclosed(section, grid)
     mask = np.zeros(grid.input_shape, bool)
-    grid.upright(mask)[:] = _first_answer(model, series, grid, frame, section)
+    grid.upright(mask)[:] = _first_answer(model, series, grid, frame, section)[0]
     return cropped(mask)
 
 
 def _first_answer(
     model: Model, series: Series, grid: WorkingGrid, frame: int, section: Section
-) -> Mask:
+) -> tuple[Mask, float]:
+    """The upright voxels that the contour means on its slice, and how likely they are a kidney."""
+    if not (drawn := section.on_its_slice(tuple(grid.upright_shape))).any():
+        raise KidneyUNLSError("The contour encloses no pixel of the series.")
     slices = slices_of(model, series, grid, frame, section.axis, Hints([section]))
     number = section.number(grid.upright_shape)
-    found, _ = slices.around_contour(number)
-    return slices.volume(number, strongest_part(found, found > 0.5)) > 0.5
+    found, is_kidney = slices.around_contour(number)
+    inside = slices.volume(number, strongest_part(found, found > 0.5)) > 0.5
+    return inside if inside.any() else drawn, is_kidney
+
+
+def _known_solid(result: Segmentation, frame: int, section: Section, first: Mask) -> Mask | None:
+    """The kidney of `result` that agrees with the first answer on the contour's slice, if any does."""
+    labels = result.evidence.grid.upright(result.labels[frame])
+    number = section.number(labels.shape)
+    for kidney in result.evidence.kidneys:
+        own = labels == kidney.label
+        if dice(own.take(number, section.axis), first.take(number, section.axis)) > _AGREES:
+            return np.asarray(own | first)
+    return None
 
 
 def _nothing_found(series: Series, settings: Settings, model: Model) -> Segmentation:
@@ -189,13 +206,6 @@ def _nothing_found(series: Series, settings: Settings, model: Model) -> Segmenta
         model_digest=model.digest,
     )
     return Segmentation(np.zeros(evidence.shape, np.uint8), evidence)
-
-
-def _enclosed(section: Section, grid: WorkingGrid) -> Mask:
-    """The upright voxels inside the contour, on its slice."""
-    if not (inside := section.on_its_slice(tuple(grid.upright_shape))).any():
-        raise KidneyUNLSError("The contour encloses no pixel of the series.")
-    return inside
 
 
 def _beneath(result: Segmentation, frame: int, inside: Mask) -> Kidney | None:

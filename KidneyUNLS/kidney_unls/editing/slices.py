@@ -25,9 +25,13 @@ from ..network.prompted import (
     outline,
 )
 
+# The upright axes. A kidney's ends show poorly on the slices that graze it, and well on those that
+# cross them, so a volume is swept across its rows, then across its columns, and then as it is shown.
+SHARP, ACROSS_ROWS, ACROSS_COLUMNS = range(3)
 _FEET, _BACK = np.array([0, 0, -1]), np.array([0, -1, 0])  # in RAS
 _STRIDE = 0.12  # of the cube root of the kidney's volume; slices nearer than that tell nothing new
 _LOOSENESS = 0.2  # of the root of a section's area: the middle of what the network was taught
+_GROWING_ROUNDS = 2
 _ELONGATION = 2.0  # a kidney's length over its width
 _ZOOMS = (0.92, 1.08)  # the network errs differently at each size
 
@@ -96,8 +100,21 @@ class Slices:
             pointed[nearest_voxel(np.array(click), guide.shape)] = True
         return np.asarray(self._carefully(number, prompt, pointed, GUIDE_MARGIN)[PROMPTED])
 
-    def inflated(self, number: int, inside: Mask) -> Mask:
-        """A rounded solid about one slice's outline: as thick as it is wide, or as long as a kidney."""
+    def grown(self, number: int, guess: Mask, known: Mask) -> Array:
+        """The probability of the kidney that holds the `known` pixels, from a poor guess at it."""
+        places = np.argwhere(known)
+        include = places[(len(places) * np.array([0.25, 0.75])).astype(int)].tolist()
+        found = guess.astype(np.float32)
+        for _ in range(_GROWING_ROUNDS):
+            contour = self._loosely_around((found > 0.5) | known)
+            prompt = Prompt(contour=contour, include=include)
+            found = self._carefully(number, prompt, contour, CONTOUR_MARGIN)[PROMPTED]
+        return found
+
+    def inflated(self, drawn: Mask) -> Mask:
+        """A rounded solid about a mask on one slice: as thick as it is wide, or as long as a kidney."""
+        number = int(self.view(drawn).any(axis=(1, 2)).argmax())
+        inside = self.view(drawn)[number]
         depth = ndimage.distance_transform_edt(inside, self._spacing)
         half = np.sqrt(depth * (2 * depth.max() - depth)) * (_ELONGATION if self._is_axial else 1)
         solid = np.zeros(self._shape, bool)
@@ -213,25 +230,21 @@ def slices_of(
     )
 
 
-def crossing(axis: int) -> tuple[int, int]:
-    """The order in which to sweep axes 1 and 2, from an outline on a slice across `axis`.
-
-    A kidney's ends show poorly on slices that graze it, and well on those that cross them.
-    """
-    return (2, 1) if axis == 1 else (1, 2)
-
-
 def rough_solid(
     model: Model, series: Series, grid: WorkingGrid, frame: int, axis: int, drawn: Mask
 ) -> Mask:
     """The whole kidney, well enough to track it, from its outline on one slice of the upright input."""
     if grid.dimensions == 2:
         return drawn
-    own, across = (
-        slices_of(model, series, grid, frame, one, Hints()) for one in (axis, crossing(axis)[0])
-    )
-    number = int(own.view(drawn).any(axis=(1, 2)).argmax())
-    return (across.swept(own.inflated(number, own.view(drawn)[number])) > 0.5) | drawn
+    planes = [slices_of(model, series, grid, frame, one, Hints()) for one in range(3)]
+    solid = planes[axis].inflated(drawn)
+    if axis != SHARP:  # how the kidney lies is seen better on the sharp slice through its middle
+        number = int(drawn.sum(axis=(1, 2)).argmax())
+        found = planes[SHARP].grown(
+            number, planes[SHARP].view(solid)[number], planes[SHARP].view(drawn)[number]
+        )
+        solid = planes[SHARP].inflated(planes[SHARP].volume(number, found) > 0.5) | drawn
+    return (planes[ACROSS_ROWS].swept(solid) > 0.5) | drawn
 
 
 def _kidney_probability(found: Array) -> float:
