@@ -9,7 +9,7 @@ import pytest
 
 from kidney_unls import read_series, segment, write_results
 from kidney_unls.cohort import batch
-from kidney_unls.cohort.table import read_cohort
+from kidney_unls.cohort.table import read_cohort, refresh_cohort
 from kidney_unls.io.nifti import write_nifti
 from kidney_unls.network.model import load_model
 from support import phantom
@@ -160,6 +160,9 @@ def test_no_batch_replaces_a_review_or_the_users_table(cohort, runs):
     studies, out, run = cohort
     series = read_series(studies / "b.nii")
     write_results(series, replace(segment(series), reviewed=True), out / "b.nii", overwrite=True)
+    before = table(out)
+    refresh_cohort(out)
+    assert table(out) == [before[0], before[1] | {"reviewed": "yes"}]
     assert (run("--overwrite")[0], len(runs)) == (0, 1)
     assert [row["reviewed"] for row in read_cohort(out)] == [False, True]
     mine = (out / "cohort.csv").read_text() + "my note\n"

@@ -24,4 +24,4 @@ def run(options: Namespace) -> None:
     options.save = [*options.save, "series"]
     check_output(options)
     print("This series is simulated: it is not a patient's.")
-    segment_and_write(simulate_series().series, options)
+    segment_and_write(simulate_series(protocol=True).series, options)

@@ -17,6 +17,7 @@ _COMMANDS = {
     "evaluate": "Score labels against a reference.",
     "function": "Analyse curves from a CSV file.",
     "report": "Make the HTML report of a results folder.",
+    "follow-up": "Compare the results of one patient's studies.",
     "compare": "Score models and methods on labelled cases.",
     "train": "Train a model on your own cases. Run it again to resume.",
 }

@@ -17,7 +17,7 @@ from ..core.segmentation import Settings
 from ..core.series import Series
 from ..function.measure import measure_function
 from ..io.extras import check_extras, files_of, write_extras
-from ..io.layout import EXTRAS, LABELS, SUMMARY
+from ..io.layout import EXTRAS, LABELS, REVIEW, SUMMARY
 from ..io.provenance import is_made_with, series_behind
 from ..io.reading import read_input
 from ..io.results import check_results_free, write_results
@@ -65,7 +65,11 @@ def run_batch(
         journal.begin_overwriting(asked, [output / name for name in studies] if overwrite else [])
     for name in studies:
         summary = _sound_summary(output / name)
-        if summary is None or _is_users(summary) or journal.is_outdated(output / name):
+        if (
+            summary is None
+            or _is_users(output / name, summary)
+            or journal.is_outdated(output / name)
+        ):
             continue
         if not is_made_with(request.settings, model, summary):
             raise KidneyUNLSError(
@@ -95,7 +99,7 @@ def _update(
     study: Path, results: Path, request: Request, is_outdated: bool, progress: Progress
 ) -> None:
     summary = _sound_summary(results)
-    if is_outdated and not (summary and _is_users(summary)):
+    if is_outdated and not (summary and _is_users(results, summary)):
         _segment(study, results, request, progress, overwrite=True)
         return
     if not (results / SUMMARY).exists():
@@ -105,7 +109,7 @@ def _update(
     progress("Checking earlier results", 0)
     summary = read_summary(results)
     if (series := series_behind(study, results, summary, request.reading)) is None:
-        remedy = "Move its reviewed results away." if _is_users(summary) else _REMEDY
+        remedy = "Move its reviewed results away." if _is_users(results, summary) else _REMEDY
         raise KidneyUNLSError(f"Its results were made from other images or times. {remedy}")
     if missing := [one for one in request.extras if not (results / EXTRAS[one]).exists()]:
         _add_extras(series, results, summary, replace(request, extras=missing), progress)
@@ -156,9 +160,9 @@ def _sound_summary(results: Path) -> Summary | None:
     return None
 
 
-def _is_users(summary: Summary) -> bool:
+def _is_users(results: Path, summary: Summary) -> bool:
     """A person's work, which no batch can make again."""
-    return bool(summary["reviewed"] or summary["corrected"])
+    return bool(summary["reviewed"] or summary["corrected"] or (results / REVIEW).exists())
 
 
 def _cause(error: Exception, results: Path) -> str:

@@ -107,6 +107,23 @@ def read_cohort(output: Path) -> list[Row]:
         return _flagged_first(earlier_rows(output, [], {}))
 
 
+def refresh_cohort(output: Path) -> None:
+    """Bring the table and the page, if there are any, up to date with the results folders."""
+    if not (output / TABLE).exists():
+        return
+    check_cohort_free(output)
+    with reading(output / TABLE), (output / TABLE).open(encoding="utf-8", newline="") as stream:
+        listed = [{key: _text(cell) for key, cell in row.items()} for row in csv.DictReader(stream)]
+    rows, current = [], {row["study"]: row for row in read_cohort(output)}
+    for row in listed:
+        own = current.get(row["study"])
+        if row["status"] == "failed":
+            own = failed_row(row["study"], row["message"])
+        if own:
+            rows.append(own | {"in_this_run": row.get("in_this_run") != "no"})
+    write_cohort(output, rows)
+
+
 def _flagged_first(rows: list[Row]) -> list[Row]:
     return sorted(rows, key=lambda r: (_STATUSES.index(r["status"]), -r.get("doubtful_frames", 0)))
 
@@ -115,6 +132,11 @@ def _cell(value: Any) -> Any:
     if isinstance(value, bool):
         return "yes" if value else "no"
     return f"'{value}" if isinstance(value, str) and value.startswith(_FORMULA_STARTS) else value
+
+
+def _text(cell: str) -> str:
+    """What `_cell` was given."""
+    return cell[1:] if cell[:1] == "'" and cell[1:].startswith(_FORMULA_STARTS) else cell
 
 
 def _thumbnail(output: Path, row: Row) -> str | None:

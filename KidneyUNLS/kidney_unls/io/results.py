@@ -107,7 +107,7 @@ def volumes_of(series: Series, result: Segmentation, function: Function) -> dict
         COMPARTMENTS: function.regions,
         ENHANCEMENT: function.enhancement,
         KEY_FRAME: series.pixels[function.frame],
-        **{MAP_FILES[key]: values for key, values in getattr(function, "maps", {}).items()},
+        **{MAP_FILES[key]: values for key, values in function.maps.items()},
     }
     if isinstance(baseline := function.numbers["baseline_frames"], int):
         volumes[EXCRETION] = _late_enhancement(series, result, baseline)

@@ -9,7 +9,7 @@ from .chart import ARTERY_COLOUR, KIDNEY_COLOURS, Line, plot
 from .study import Study
 
 ENHANCEMENT = "Enhancement (%)"
-ROW_SIZE = _WIDTH, _HEIGHT = 720, 185  # of a row of charts, at which their text prints at 7.5 pt
+ROW_SIZE = _WIDTH, _HEIGHT = 720, 170  # of a row of charts, at which their text prints at 7.5 pt
 _DASHES = dict(zip(COMPARTMENTS, ("", "5 2", "1.5 2"), strict=True))
 _GREY = "#555"
 
@@ -86,5 +86,5 @@ def _patlak_chart(study: Study) -> Chart | None:
     start, end = patlak["window_s"]
     return Chart(
         plot(lines, "Patlak time (s)", "Kidney / artery", _WIDTH // 2, _HEIGHT),
-        f"Patlak plot, fitted from {start:.0f} to {end:.0f} s of the scan. Grey is outside the fit.",
+        f"Patlak plot, fitted from {start:.0f} to {end:.0f} s of the scan.",
     )

@@ -23,6 +23,8 @@ from .study import Study
 
 _PIXELS = 560  # along the longer side: 230 dots an inch on paper
 _MARGIN_MM = 15  # around the kidneys
+_ASPECT = 1.5  # width over height
+_BRIGHT_TISSUE = 95  # a slice's percentile, for white where the kidneys are dark
 _RING_MM = 12  # around the artery, which may be a few pixels
 _TINT = 0.55  # of a compartment's colour, over the image
 _SCALE_PERCENTILE = 98  # a few vessels must not darken a whole map
@@ -75,6 +77,14 @@ class _View:
         self._labels, self._regions = self._volumes[LABELS], self._volumes[COMPARTMENTS]
         self.sections = best_sections(self._labels)
         self._section = self.sections[0]
+        # The artery is far brighter than the rest, so it must not set the window.
+        key_frame = self._volumes[KEY_FRAME]
+        self._window = window_of(key_frame[self._section])
+        self._window[1] = max(
+            window_of(key_frame[self._labels > 0])[1],
+            np.percentile(key_frame[self._section], _BRIGHT_TISSUE),
+        )
+        self._shows_drainage = study.shows_drainage or self._times is None
         self._artery = self._regions == ARTERY
         self._box = self._around(self._labels.max(axis=0))
 
@@ -104,7 +114,9 @@ class _View:
             return None
         section = int(self._artery.sum(axis=(1, 2)).argmax())
         box = self._around(self._labels.max(axis=0) | self._artery[section])
-        self._mark_artery(picture := self._grey(section, box), self._artery[section][box])
+        image = self._volumes[KEY_FRAME][section][box]
+        picture = np.dstack([grey_of(image, *window_of(image))] * 3)
+        self._mark_artery(picture, self._artery[section][box])
         note = f"Where it was measured. {self._where(section)}"
         return Figure(self._url(picture), sides_of(self._grid), "Arterial input.", note)
 
@@ -114,7 +126,8 @@ class _View:
         below = (slice(self._box[0].start, None), self._box[1])  # the ureters run to the bladder
         projection = self._volumes[EXCRETION].max(axis=0)[below]
         grey = grey_of(projection, 0, float(np.percentile(projection, 99.9)))
-        title = "Excretory projection." if len(self._labels) > 1 else "Excretory phase."
+        kind = "projection" if len(self._labels) > 1 else "phase"
+        title = f"{'Excretory' if self._shows_drainage else 'Last'} {kind}."
         note = "Enhancement at the end of the scan."
         return Figure(self._url(np.dstack([grey] * 3)), sides_of(self._grid), title, note)
 
@@ -133,11 +146,16 @@ class _View:
         return Figure(url, sides_of(self._grid), quantity.name, f"({quantity.unit})", bar=bar)
 
     def _around(self, mask: Array) -> tuple[slice, ...]:
-        return bounding_box(mask, np.ceil(_MARGIN_MM / self._grid.upright_spacing[1:]).astype(int))
+        """Rows and columns that hold the mask, in the shape of a picture on the page."""
+        box, spacing = bounding_box(mask), self._grid.upright_spacing[1:]
+        height, width = [part.stop - part.start for part in box] * spacing + 2 * _MARGIN_MM
+        extent = max(height, width / _ASPECT) * np.array([1, _ASPECT])
+        sizes = np.minimum(np.ceil(extent / spacing).astype(int), mask.shape)
+        starts = np.clip([(p.start + p.stop) // 2 for p in box] - sizes // 2, 0, mask.shape - sizes)
+        return tuple(slice(start, start + size) for start, size in zip(starts, sizes, strict=True))
 
     def _grey(self, section: int, box: tuple[slice, ...]) -> Array:
-        image = self._volumes[KEY_FRAME][section][box]
-        return np.dstack([grey_of(image, *window_of(image))] * 3)
+        return np.dstack([grey_of(self._volumes[KEY_FRAME][section][box], *self._window)] * 3)
 
     def _mark_artery(self, picture: Array, artery: Mask) -> None:
         spacing = self._grid.upright_spacing[1:]

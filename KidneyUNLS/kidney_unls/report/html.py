@@ -5,7 +5,6 @@ from __future__ import annotations
 import base64
 from functools import cache
 from pathlib import Path
-from typing import Any
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
@@ -38,9 +37,3 @@ def _environment() -> Environment:
     )
     environment.globals["research_only"] = RESEARCH_ONLY
     return environment
-
-
-def __getattr__(name: str) -> Any:
-    from . import chart
-
-    return getattr(chart, name)

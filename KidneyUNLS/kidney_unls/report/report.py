@@ -7,10 +7,9 @@ from pathlib import Path
 from ..core.patient import Patient
 from ..core.segmentation import Segmentation
 from ..core.series import Series
-from ..function.curves import Curves
 from ..function.measure import Function
 from ..io.layout import REPORT
-from ..io.summary import KIDNEY_NAMES, Summary
+from ..io.summary import KIDNEY_NAMES
 from .chart import KIDNEY_COLOURS
 from .curves import curve_charts, fit_charts
 from .figures import figures_of
@@ -70,12 +69,6 @@ def write_report_of(
     page = _page(study, label=label, reader=reader, impression=impression, patient=patient)
     write_page(path, page, overwrite=overwrite)
     return path
-
-
-def report_html(summary: Summary, curves: Curves | None, picture: bytes, label: str) -> str:
-    return _page(
-        Study(summary, curves, picture), label=label, reader="", impression="", patient=None
-    )
 
 
 def _page(study: Study, **typed: object) -> str:

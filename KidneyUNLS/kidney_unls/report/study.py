@@ -61,7 +61,7 @@ class Study:
         sound = {*_FILES} & {*summary["files"]} - {*changed}
         if summary["images"] is None:  # format 1 lists no files, and has no key frame to draw on
             sound = {CURVES, PICTURE}
-        elif not sound and any((folder / name).exists() for name in changed):
+        elif sum((folder / name).exists() for name in changed) > len(sound):
             raise ReadError(folder / SUMMARY, "It was not written with the files beside it.")
         has_curves = CURVES in sound and summary["function"]["kidneys"]
         curves = read_curves(folder / CURVES) if has_curves else None
@@ -97,6 +97,20 @@ class Study:
         return [*flags_of(self.summary), *map(changed_flag, self.changed)]
 
     @property
+    def has_contrast(self) -> bool:
+        """Whether it shows contrast arriving, after a baseline."""
+        return isinstance(self.summary["function"]["baseline_frames"], int)
+
+    @property
+    def shows_drainage(self) -> bool:
+        """Whether a kidney is seen to excrete, or the scan is long enough to say that it does not."""
+        numbers = self.summary["function"]
+        arrivals = (kidney["collecting_arrival_s"] for kidney in numbers["kidneys"].values())
+        return any(not isinstance(arrival, dict) for arrival in arrivals) or any(
+            flag["code"] == "no_excretion" for flag in numbers.get("flags", ())
+        )
+
+    @property
     def frame_step_s(self) -> float | None:
         """The usual time between frames."""
         times = self.summary["times_s"]
@@ -109,7 +123,7 @@ class Study:
         stored = fits.get(name) or fits.get("kidneys", {}).get(name, {}).get("measured")
         if stored:
             return np.array(fits["time_s"]), np.array(stored)
-        if self.curves is None or name not in self.curves.signals or isinstance(baseline, dict):
+        if self.curves is None or name not in self.curves.signals or not self.has_contrast:
             return None
         signal = self.curves.signals[name]
         before = signal[:baseline].mean()
