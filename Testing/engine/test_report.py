@@ -62,7 +62,7 @@ def test_a_graft_leads_with_size_perfusion_and_dead_tissue(tmp_path):
     numbers = measured(**GRAFT)[2].numbers["kidneys"]["transplant"]
     assert f"Non-enhancing parenchyma (%) {numbers['nonenhancing_percent']:.0f}" in first
     assert f"(mL/100 mL/min) {numbers['plasma_flow_ml_100ml_min']:.0f}" in first
-    assert "Excretory projection" in first
+    assert "on the last frame, through all slices" in first
     assert "Split" not in first
 
 

@@ -7,8 +7,6 @@ from dataclasses import dataclass
 from itertools import combinations, pairwise
 from typing import Any
 
-import numpy as np
-
 from ..core.errors import KidneyUNLSError
 from ..core.patient import Pseudonym
 from ..function.change import LEAST_CHANGE, least_change
@@ -70,10 +68,9 @@ def in_order(visits: Sequence[Visit]) -> list[Visit]:
             raise KidneyUNLSError(
                 f"Studies {n} and {m} are of different patients, by their DICOM ID or date of birth."
             )
-    days = [visit.days_since(visits[0]) for visit in visits]
-    if None in days:
+    if any(visit.days_since(visits[0]) is None for visit in visits):
         return list(visits)
-    return [visits[n] for n in np.argsort(days, kind="stable")]
+    return sorted(visits, key=lambda visit: visit.days_since(visits[0]) or 0)
 
 
 def cautions_of(visits: Sequence[Visit]) -> list[str]:
@@ -81,10 +78,9 @@ def cautions_of(visits: Sequence[Visit]) -> list[str]:
     cautions = []
     keys = {visit.pseudonym and visit.pseudonym.key for visit in visits}
     if None in keys or len(keys) > 1:
-        cautions.append(
-            "It could not be checked that these studies are of one patient, nor in which order "
-            "they were made."
-        )
+        cautions.append("It could not be checked that these studies are of one patient.")
+    if any(visit.days_since(visits[0]) is None for visit in visits):
+        cautions.append("Their dates are unknown, so they stand in the order given.")
     for first, second in combinations(visits, 2):
         if first.study.fingerprint and first.study.fingerprint == second.study.fingerprint:
             cautions.append(f"{first.name} and {second.name} are the same images.")

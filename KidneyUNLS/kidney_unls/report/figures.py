@@ -127,8 +127,10 @@ class _View:
         projection = self._volumes[EXCRETION].max(axis=0)[below]
         grey = grey_of(projection, 0, float(np.percentile(projection, 99.9)))
         kind = "projection" if len(self._labels) > 1 else "phase"
-        title = f"{'Excretory' if self._shows_drainage else 'Last'} {kind}."
-        note = "Enhancement at the end of the scan."
+        title = f"Excretory {kind}." if self._shows_drainage else "End of the scan."
+        note = (
+            "Enhancement on the last frame" + ", through all slices" * (kind == "projection") + "."
+        )
         return Figure(self._url(np.dstack([grey] * 3)), sides_of(self._grid), title, note)
 
     def map(self, key: str) -> Figure:
