@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 from scipy import ndimage
@@ -17,16 +16,12 @@ from ..core.prompts import Click, Contour
 from ..core.segmentation import Kidney
 from ..core.series import Series
 from ..network.model import Model
-from .slices import ACROSS_COLUMNS, ACROSS_ROWS, SHARP, Hints, Slices
+from .slices import ACROSS_COLUMNS, SHARP, Hints, Slices
 
-# Lengths are those on a kidney of an adult's size.
-_CONTEXT_MM = 55.0  # the network's window reaches this far beyond a kidney's side
-_PHASES = {2: 6, 3: 3}  # by the number of dimensions
+_CONTEXT_MM = 55.0  # the network's window reaches this far beyond the side of an adult's kidney
+_PHASES = {2: 6, 3: 3}  # by the number of dimensions: a volume has many slices to outline
 _FRAMES_PER_PHASE = 3  # averaged, against noise
-_SHARP_WEIGHT = 1.0  # the slices as acquired, against the reformatted ones
-_THIN_MM = 2.0  # a difference no deeper than this is jitter, and not what a click is about
-_CLICK_MM = 4.0  # a ball that the level set does not smooth away
-_NEAR_CLICK_MM = 12.0  # here the network's new outline is always taken
+_IN_PLANE = ndimage.generate_binary_structure(2, 1)[None]
 
 
 class HeldStill:
@@ -45,7 +40,11 @@ class HeldStill:
         self._model, self._motion = model, kidney.motion - kidney.motion[frame]
         self.area = KidneyGrid.around(inside, grid, _CONTEXT_MM)
         self._phases = self._phase_images(series, kidney, frame)
-        self._hints = self._hints_of(kidney.prompts)
+        self._hints = Hints(
+            [self._section(contour) for contour in kidney.contours],
+            [self._index(one.point, one.frame) for one in kidney.clicks if one.include],
+            [self._index(one.point, one.frame) for one in kidney.clicks if not one.include],
+        )
 
     def from_input(self, values: Array) -> Array:
         return np.asarray(self.area.from_input(values[None], np.zeros((1, 3)))[0])
@@ -55,86 +54,37 @@ class HeldStill:
         box, (whole[box],) = self.area.to_input(values[None], np.zeros((1, 3)))
         return whole
 
-    def _hints_of(self, prompts: Sequence[Contour | Click]) -> Hints:
-        clicks = [one for one in prompts if isinstance(one, Click)]
-        return Hints(
-            [self._section(one) for one in prompts if isinstance(one, Contour)],
-            [self._index(one.point, one.frame) for one in clicks if one.include],
-            [self._index(one.point, one.frame) for one in clicks if not one.include],
-        )
-
-    def _section(self, contour: Contour) -> Section:
-        drawn = Section.of(contour.points, self.area.working)
-        return replace(drawn, corners=self._index(contour.points, contour.frame))
-
     def slices(self, axis: int) -> Slices:
         spacing = self.area.spacing * self.area.scale
         return Slices(self._model, self._phases, spacing, self.area.working, axis, self._hints)
 
-    def outlined(self, rough: Array) -> Array:
-        """The probability of what the contour encloses."""
-        if self.area.working.dimensions == 3:
-            return self.completed(rough)
-        slices = self.slices(SHARP)
-        return self.tidied(slices.volume(0, slices.around_contour(0)[0]))
+    def voxel(self, click: Click) -> tuple[int, ...]:
+        return nearest_voxel(self._index(click.point, click.frame), self.area.shape)
+
+    def outlined(self, contour: Contour, rough: Array) -> tuple[Array, float]:
+        """The probability of what the contour encloses, and that this is a kidney."""
+        section = self._section(contour)
+        slices, number = self.slices(section.axis), section.number(self.area.shape)
+        found, is_kidney = slices.around_contour(number)
+        if self.area.working.dimensions == 2:
+            return self.tidied(slices.volume(number, found)), is_kidney
+        return self.completed(rough), is_kidney
 
     def completed(self, rough: Array, within: Mask | None = None) -> Array:
         """A solid that has been swept across its rows, outlined anew from the other two planes."""
         across = self.slices(ACROSS_COLUMNS).swept(rough, within)
         sharp = self.slices(SHARP).swept(across, within, all_phases=True)
-        return self.tidied((across + _SHARP_WEIGHT * sharp) / (1 + _SHARP_WEIGHT))
-
-    def obeys(self, probability: Array, click: Click) -> bool:
-        return bool(probability[self._voxel(click)] > 0.5) == click.include
-
-    def mended(self, probability: Array, click: Click) -> tuple[Array, Mask, nearest_voxel]:
-        """The probability once the click has added or removed its region, and where it changed."""
-        voxel, inside = self._voxel(click), probability > 0.5
-        distance = self._distance_to(voxel)
-        near = distance < _NEAR_CLICK_MM
-
-        def region_of(proposed: Mask) -> Mask:
-            """What differs, as the click asks, and reaches it."""
-            differing = (proposed == click.include) & (inside != click.include)
-            cores, _ = ndimage.label(ndimage.binary_erosion(differing, self._ball(_THIN_MM)))
-            reached = np.isin(cores, cores[near & (cores > 0)])
-            return np.asarray(
-                near | ndimage.maximum_filter(reached, self._ball(3 * _THIN_MM).shape)
-            )
-
-        sizes = [inside.take(at, axis).sum() for axis, at in enumerate(voxel)]
-        axis = SHARP if sizes[SHARP] else int(np.argmax(sizes))
-        slices, number = self.slices(axis), voxel[axis]
-        guide = slices.view(inside)[number] if max(sizes) else slices.view(inside).any(axis=0)
-        found = slices.redrawn(number, guide)
-        proposed = slices.volume(number, found)
-        if self.area.working.dimensions == 3:
-            change = ((found > 0.5) != guide) & ((found > 0.5) == click.include)
-            clicked = strongest_part(slices.view(np.exp(-distance / _CLICK_MM))[number], change)
-            piece = slices.extended(number, clicked) | (distance < _CLICK_MM)
-            rough = np.where(piece, click.include, probability)
-            proposed = self.completed(self.slices(ACROSS_ROWS).swept(rough, piece), piece)
-
-        region, toward = region_of(proposed > 0.5), np.maximum if click.include else np.minimum
-        mended = np.where(region, toward(probability, proposed), probability)
-        if not self.obeys(mended, click):
-            mended[distance < _CLICK_MM] = click.include
-        return self.tidied(mended), region
+        return self.tidied((across + sharp) / 2)
 
     def tidied(self, probability: Array) -> Array:
         """One kidney, whole: with its sinus, and with no stray part that the user did not click."""
         inside = probability > 0.5
-        body = strongest_part(probability, inside)
-        body |= ndimage.binary_propagation(self._marked(self._hints.include) & inside, mask=inside)
-        holes = (
-            ndimage.binary_fill_holes(body, ndimage.generate_binary_structure(2, 1)[None]) & ~body
-        )
-        holes &= ~ndimage.binary_propagation(self._marked(self._hints.exclude) & holes, mask=holes)
-        near = ndimage.maximum_filter(body, 3)
-        tidy = np.where(near & (body | ~inside), probability, 0)
-        return np.where(ndimage.maximum_filter(holes, (1, 3, 3)) & (holes | body), 1, tidy).astype(
-            np.float32
-        )
+        body = strongest_part(probability, inside) | _parts_at(self._hints.include, inside)
+        holes = ndimage.binary_fill_holes(body, _IN_PLANE) & ~body
+        holes &= ~_parts_at(self._hints.exclude, holes)
+        tidy = probability * (ndimage.maximum_filter(body, 3) & (body | ~inside))
+        tidy[ndimage.maximum_filter(holes, (1, 3, 3)) & (holes | body)] = 1
+        return np.asarray(tidy, np.float32)
 
     def _phase_images(self, series: Series, kidney: Kidney, frame: int) -> Array:
         """Means of a few frames each, spread over time, and the image of what enhances."""
@@ -154,23 +104,12 @@ class HeldStill:
     def _index(self, points: Array, frame: int) -> Array:
         return self.area.index(self.area.working.upright_index(points), self._motion[frame])
 
-    def _voxel(self, click: Click) -> tuple[int, ...]:
-        return nearest_voxel(self._index(click.point, click.frame), self.area.shape)
+    def _section(self, contour: Contour) -> Section:
+        axis = Section.of(contour.points, self.area.working).axis
+        return Section(axis, self._index(contour.points, contour.frame))
 
-    def _marked(self, indices: Sequence[Array]) -> Mask:
-        marked = np.zeros(self.area.shape, bool)
-        for index in indices:
-            marked[nearest_voxel(index, self.area.shape)] = True
-        return marked
 
-    def _distance_to(self, voxel: Sequence[int], shape: Sequence[int] | None = None) -> Array:
-        places = zip(
-            np.indices(shape or self.area.shape, sparse=True), voxel, self.area.spacing, strict=True
-        )
-        return np.asarray(np.sqrt(sum(((index - at) * size) ** 2 for index, at, size in places)))
-
-    def _ball(self, radius_mm: float) -> Mask:
-        reach = np.rint(radius_mm / self.area.spacing).astype(int) * (np.array(self.area.shape) > 1)
-        return self._distance_to(reach, tuple(2 * reach + 1)) <= max(
-            radius_mm, (reach * self.area.spacing).max()
-        )
+def _parts_at(indices: Sequence[Array], mask: Mask) -> Mask:
+    """The connected parts of the mask that hold any of these places."""
+    parts, _ = ndimage.label(mask)
+    return mask & np.isin(parts, [parts[nearest_voxel(index, mask.shape)] for index in indices])

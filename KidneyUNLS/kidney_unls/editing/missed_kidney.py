@@ -32,7 +32,7 @@ def follow_missed_kidney(
         rough = rough_solid(model, series, grid, frame, thin[0], drawn)
         kidney = followed(series, grid, frame, rough, label)
         still = HeldStill(model, series, grid, kidney, frame, rough)
-        prior = still.to_input(still.outlined(still.from_input(rough)))
+        prior = still.to_input(still.completed(still.from_input(rough)))
         np.moveaxis(prior, thin[0], 0)[start[thin[0]]] = drawn.take(start[thin[0]], thin[0])
     kidney = replace(
         kidney,

@@ -25,6 +25,7 @@ from ..network.model import Model, load_model
 from ..outlining import resettle
 from .contour import clicked_voxel
 from .held_still import HeldStill
+from .mending import mended, obeys
 from .reshaping import followed, prior_of, reshaped
 from .revision import check_frame, revised, side_in_body
 from .slices import Hints, rough_solid, slices_of
@@ -70,7 +71,7 @@ def segment_contour(
 
     progress("Outlining the kidney", 0)
     section = Section.of(contour.points, grid)
-    first, is_kidney = _first_answer(model, series, grid, frame, section)
+    first = _first_answer(model, series, grid, frame, section)
     inside = _known_solid(result, frame, section, first)
     if inside is None:
         inside = rough_solid(model, series, grid, frame, section.axis, first)
@@ -83,10 +84,10 @@ def segment_contour(
 
     progress("Outlining the kidney", 0.6)
     still = HeldStill(model, series, grid, kidney, frame, inside)
-    probability = still.outlined(still.from_input(inside))
+    probability, is_kidney = still.outlined(contour, still.from_input(inside))
     for click in kidney.clicks:
-        if (probability > 0.5).any() and not still.obeys(probability, click):
-            probability, _ = still.mended(probability, click)
+        if (probability > 0.5).any() and not obeys(still, probability, click):
+            probability, _ = mended(still, probability, click)
     prior = still.to_input(probability)
     if not (prior > 0.5).any():
         prior, is_kidney = inside.astype(np.float32), 0
@@ -146,11 +147,12 @@ def refine(
     inside[voxel] |= click.include
     model = load_model((settings or evidence.settings).model)
     still = HeldStill(model, series, grid, kidney, frame, inside)
-    probability, region = still.mended(still.from_input(before), click)
-    prior = still.to_input(probability)
+    probability, region = mended(still, still.from_input(before), click)
+    changed = still.to_input(region) > 0.5
+    prior = np.where(changed, still.to_input(probability), before)
     if not (prior > 0.5).any():
         raise KidneyUNLSError("That click leaves nothing of the kidney. Remove it instead.")
-    kidney = reshaped(kidney, series, grid, frame, prior, still.to_input(region) > 0.5)
+    kidney = reshaped(kidney, series, grid, frame, prior, changed)
 
     progress("Level set", 0.9)
     others = [one for one in evidence.kidneys if one is not old]
@@ -159,27 +161,27 @@ def refine(
 
 def preview_contour(
     series: Series, points: Array, frame: int = 0, *, settings: Settings | None = None
-) -> tuple[Box, Mask, dice]:
+) -> tuple[Box, Mask]:
     """A first answer to a contour, on its own slice and frame: a box (k, j, i) and the mask in it."""
     check_frame(series, frame)
     grid = WorkingGrid(series.affine, series.pixels.shape[1:])
     section, model = Section.of(points, grid), load_model((settings or Settings()).model)
     mask = np.zeros(grid.input_shape, bool)
-    grid.upright(mask)[:] = _first_answer(model, series, grid, frame, section)[0]
+    grid.upright(mask)[:] = _first_answer(model, series, grid, frame, section)
     return cropped(mask)
 
 
 def _first_answer(
     model: Model, series: Series, grid: WorkingGrid, frame: int, section: Section
-) -> tuple[Mask, float]:
-    """The upright voxels that the contour means on its slice, and how likely they are a kidney."""
+) -> Mask:
+    """The upright voxels that the contour means on its slice."""
     if not (drawn := section.on_its_slice(tuple(grid.upright_shape))).any():
         raise KidneyUNLSError("The contour encloses no pixel of the series.")
     slices = slices_of(model, series, grid, frame, section.axis, Hints([section]))
     number = section.number(grid.upright_shape)
-    found, is_kidney = slices.around_contour(number)
+    found, _ = slices.around_contour(number)
     inside = slices.volume(number, strongest_part(found, found > 0.5)) > 0.5
-    return inside if inside.any() else drawn, is_kidney
+    return inside if inside.any() else drawn
 
 
 def _known_solid(result: Segmentation, frame: int, section: Section, first: Mask) -> Mask | None:
@@ -188,7 +190,7 @@ def _known_solid(result: Segmentation, frame: int, section: Section, first: Mask
     number = section.number(labels.shape)
     for kidney in result.evidence.kidneys:
         own = labels == kidney.label
-        if dice(own.take(number, section.axis), first.take(number, section.axis)) > _AGREES:
+        if dice(own.take([number], section.axis), first.take([number], section.axis)) > _AGREES:
             return np.asarray(own | first)
     return None
 

@@ -174,14 +174,13 @@ class Slices:
     def _carefully(
         self, number: int, prompt: Prompt, pointed: Array | None, margin: float
     ) -> Array:
-        """The mean over the phases, two sizes and mirror images. Many phases take the sizes in turn."""
+        """The mean over the phases, which take two sizes in turn; for a few, over mirror images too."""
         assert pointed is not None
 
         def look(turn: int) -> Array:
             window = Window.around(pointed, self._spacing, margin * _ZOOMS[turn % len(_ZOOMS)])
-            return outline(
-                self._model, self._phases[turn % len(self._phases)][number], prompt, window
-            )
+            image = self._phases[turn % len(self._phases)][number]
+            return outline(self._model, image, prompt, window, mirror=len(turns) == len(_ZOOMS))
 
         turns = range(max(len(self._phases), len(_ZOOMS)))
         return np.asarray(np.mean(list(in_threads(look, turns)), axis=0))
