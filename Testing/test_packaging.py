@@ -11,7 +11,7 @@ from functools import partial
 
 import pytest
 
-from kidney_unls import Settings
+from kidney_unls import segment
 from kidney_unls.io.nifti import write_nifti
 from kidney_unls.worker import jobs
 from kidney_unls.worker.process import Decoder, encode
@@ -133,7 +133,8 @@ def test_the_installed_files_work_on_each_releases_libraries(tmp_path, release):
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
     ) as worker:
-        worker.stdin.writelines(encode((2, jobs.segment, (phantom().series, Settings()))))
+        job = jobs.Job(jobs.call, ("Segmenting", partial(segment, phantom().series)), {})
+        worker.stdin.writelines(encode((2, job)))
         worker.stdin.flush()
         decoder, answers = Decoder(), []
         while not [answer for answer in answers if answer[0] == 2 and answer[1] != "progress"]:
@@ -141,13 +142,18 @@ def test_the_installed_files_work_on_each_releases_libraries(tmp_path, release):
             assert piece, "the worker stopped"
             answers += decoder.feed(piece)
         worker.stdin.close()
-        assert (answers[-1][1], len(answers[-1][2][0].evidence.kidneys), worker.wait(10)) == (
+        assert (answers[-1][1], len(answers[-1][2].evidence.kidneys), worker.wait(10)) == (
             "done",
             2,
             0,
         )
 
-    run_tests(python, tmp_path / "module", "Testing/module/test_logic.py")
+    run_tests(
+        python,
+        tmp_path / "module",
+        "Testing/module/test_logic.py",
+        "Testing/module/test_released_scene.py",
+    )
 
 
 def test_every_format_works_on_the_lowest_versions_that_we_ask_for(tmp_path):
