@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from kidney_unls import read_series, segment, write_results
+from kidney_unls import Settings, read_series, segment, write_results
 from kidney_unls.cohort import batch
 from kidney_unls.cohort.table import read_cohort, refresh_cohort
 from kidney_unls.io.nifti import write_nifti
@@ -15,6 +15,7 @@ from kidney_unls.network.model import load_model
 from support import phantom
 
 SMALL = {"frames": 10, "size": 96, "step_s": 4.0}
+SEGMENTED = {}
 
 
 def save(path, seed=0, change=lambda pixels: pixels):
@@ -32,11 +33,11 @@ def table(out):
 def runs(monkeypatch):
     """The fingerprint of each series that a batch segments. Each is really segmented only once."""
 
-    def remembered(series, settings, progress, known={}):  # noqa: B006
+    def remembered(series, settings, progress):
         seen.append(series.fingerprint)
-        if (series.fingerprint, settings) not in known:
-            known[series.fingerprint, settings] = segment(series, settings)
-        return known[series.fingerprint, settings]
+        if (series.fingerprint, settings) not in SEGMENTED:
+            SEGMENTED[series.fingerprint, settings] = segment(series, settings)
+        return SEGMENTED[series.fingerprint, settings]
 
     seen = []
     monkeypatch.setattr(batch, "segment", remembered)
@@ -159,7 +160,12 @@ def test_an_interrupted_overwrite_resumes(cohort, runs, monkeypatch, again):
 def test_no_batch_replaces_a_review_or_the_users_table(cohort, runs):
     studies, out, run = cohort
     series = read_series(studies / "b.nii")
-    write_results(series, replace(segment(series), reviewed=True), out / "b.nii", overwrite=True)
+    write_results(
+        series,
+        replace(SEGMENTED[series.fingerprint, Settings()], reviewed=True),
+        out / "b.nii",
+        overwrite=True,
+    )
     before = table(out)
     refresh_cohort(out)
     assert table(out) == [before[0], before[1] | {"reviewed": "yes"}]
@@ -170,6 +176,18 @@ def test_no_batch_replaces_a_review_or_the_users_table(cohort, runs):
     status, _, error = run("--overwrite")
     assert (status, runs, "cohort.csv, which has been changed" in error) == (1, [], True)
     assert (out / "cohort.csv").read_text() == mine
+
+
+def test_a_review_keeps_its_numbers_when_a_save_cannot_be_added(cohort):
+    studies, out, run = cohort
+    series = read_series(studies / "b.nii")
+    result = SEGMENTED[series.fingerprint, Settings()]
+    reviewed = replace(result, labels=np.roll(result.labels, 1, axis=2), reviewed=True)
+    write_results(series, reviewed, out / "b.nii", overwrite=True)
+    status, _, error = run("--save", "probability")
+    assert (status, "from the panel" in error, "Remove" in error) == (1, True, False)
+    assert float(table(out)[1]["left_whole_cm2"]) > 20
+    assert not (out / "b.nii/probability.nii.gz").exists()
 
 
 def test_the_cluster_recipe_gathers_studies_with_options_of_their_own(command, tmp_path, runs):

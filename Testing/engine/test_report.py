@@ -92,12 +92,20 @@ def test_another_studys_files_never_reach_the_report(results, tmp_path):
     series, result, function = measured(**SLICE, obstructed=2)
     write_results(series, result, other := tmp_path / "other", function=function)
     shutil.copy(other / "outlines.png", results)
-    assert "outlines.png is missing, or has been changed" in pages(write_report(results))[0]
+    assert "outlines.png has been changed" in pages(write_report(results))[0]
     assert "image/png" not in (results / "report.html").read_text(encoding="utf-8")
     shutil.copytree(results, tmp_path / "mixed")
     shutil.copy(other / "summary.json", tmp_path / "mixed")
     with pytest.raises(KidneyUNLSError, match="not written with the files beside it"):
         write_report(tmp_path / "mixed", overwrite=True)
+
+
+def test_an_edited_summary_is_flagged_and_a_broken_one_is_named(command, results):
+    summary = json.loads((results / "summary.json").read_text())
+    (results / "summary.json").write_text(json.dumps(summary | {"reviewed": True}))
+    assert "summary.json has been changed" in pages(write_report(results))[0]
+    (results / "summary.json").write_text(json.dumps(summary | {"function": {}}))
+    assert 'it is damaged: "kidneys" is missing' in command("report", results, "--overwrite")[2]
 
 
 def test_patients_are_named_only_on_request_and_never_followed_up_together(command, tmp_path):

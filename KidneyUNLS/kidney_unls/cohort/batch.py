@@ -15,16 +15,17 @@ from ..core.errors import KidneyUNLSError, ReadError, WriteError, explain
 from ..core.progress import Progress, silent, within
 from ..core.segmentation import Settings
 from ..core.series import Series
+from ..core.times import GIVEN_BY_USER
 from ..function.measure import measure_function
 from ..io.extras import check_extras, files_of, write_extras
 from ..io.layout import EXTRAS, LABELS, REVIEW, SUMMARY
 from ..io.provenance import is_made_with, series_behind
 from ..io.reading import read_input
 from ..io.results import check_results_free, write_results
-from ..io.staging import AlreadyExistsError, staged
-from ..io.summary import Summary, read_summary, to_json
+from ..io.staging import AlreadyExistsError, check_writable, staged
+from ..io.summary import read_summary, to_json
 from ..io.volume_files import read_volume_file
-from ..network.model import load_model
+from ..network.model import Model, load_model
 from ..pipeline import segment
 from .journal import Journal, finish_run, key_of
 from .table import Row, check_cohort_free, earlier_rows, failed_row, row_of, write_cohort
@@ -63,110 +64,123 @@ def run_batch(
     )
     if journal.request != asked:
         journal.begin_overwriting(asked, [output / name for name in studies] if overwrite else [])
-    for name in studies:
-        summary = _sound_summary(output / name)
-        if (
-            summary is None
-            or _is_users(output / name, summary)
-            or journal.is_outdated(output / name)
-        ):
-            continue
-        if not is_made_with(request.settings, model, summary):
-            raise KidneyUNLSError(
-                f"{output} holds results of other settings, or of another model. Choose another "
-                "place, or overwrite them (--overwrite)."
-            )
+    jobs = [
+        _Job(study, output / name, request, journal.is_outdated(output / name))
+        for name, study in studies.items()
+    ]
+    if not all(job.agrees_with(model) for job in jobs):
+        raise KidneyUNLSError(
+            f"{output} holds results of other settings, or of another model. Choose another place, "
+            "or overwrite them (--overwrite)."
+        )
     if overwrite:
         journal.write(output)
 
-    rows = []
-    for number, (name, study) in enumerate(studies.items()):
-        part = within(progress, number / len(studies), (number + 1) / len(studies))
-        try:
-            _update(study, output / name, request, journal.is_outdated(output / name), part)
-            rows.append(row_of(output / name))
-        except Exception as error:  # noqa: BLE001  one study must not end the cohort
-            on_error(error)
-            rows.append(failed_row(name, _cause(error, output / name)))
-
+    rows = [
+        job.run(within(progress, number / len(jobs), (number + 1) / len(jobs)), on_error)
+        for number, job in enumerate(jobs)
+    ]
     outcomes = {row["study"]: row["message"] if row["status"] == "failed" else None for row in rows}
     rows += earlier_rows(output, rows, finish_run(output, source, outcomes))
     write_cohort(output, rows)
     return rows
 
 
-def _update(
-    study: Path, results: Path, request: Request, is_outdated: bool, progress: Progress
-) -> None:
-    summary = _sound_summary(results)
-    if is_outdated and not (summary and _is_users(results, summary)):
-        _segment(study, results, request, progress, overwrite=True)
-        return
-    if not (results / SUMMARY).exists():
-        with suppress(AlreadyExistsError):  # another run was first, so check its results
-            _segment(study, results, request, progress, overwrite=False)
-            return
-    progress("Checking earlier results", 0)
-    summary = read_summary(results)
-    if (series := series_behind(study, results, summary, request.reading)) is None:
-        remedy = "Move its reviewed results away." if _is_users(results, summary) else _REMEDY
-        raise KidneyUNLSError(f"Its results were made from other images or times. {remedy}")
-    if missing := [one for one in request.extras if not (results / EXTRAS[one]).exists()]:
-        _add_extras(series, results, summary, replace(request, extras=missing), progress)
+@dataclass(frozen=True)
+class _Job:
+    """One study, and the folder for its results."""
 
+    study: Path
+    results: Path
+    request: Request
+    is_outdated: bool  # the user has asked for these results to be replaced
 
-def _segment(
-    study: Path, results: Path, request: Request, progress: Progress, *, overwrite: bool
-) -> None:
-    check_results_free(results, request.extras, overwrite=overwrite)
-    progress("Reading", 0)
-    series = read_input(study, **request.reading)
-    check_extras(series, request.extras)
-    write_results(
-        series,
-        segment(series, request.settings, progress),
-        results,
-        extras=request.extras,
-        reading_options=request.reading,
-        overwrite=overwrite,
-    )
+    def agrees_with(self, model: Model) -> bool:
+        """Whether any results that will stay were made as the request asks."""
+        if self.is_outdated or self._is_users():
+            return True
+        with suppress(KidneyUNLSError):  # absent, or damaged, which `run` will say
+            return is_made_with(self.request.settings, model, read_summary(self.results))
+        return True
 
+    def run(self, progress: Progress, on_error: Callable[[Exception], object]) -> Row:
+        row: Row = {}
+        try:
+            checked = self._segment_or_check(progress)
+            row = row_of(self.results)
+            if checked is not None:
+                self._add_extras(checked, progress)
+        except Exception as error:  # noqa: BLE001  one study must not end the cohort
+            on_error(error)
+            row |= failed_row(self.results.name, self._cause(error))
+        return row
 
-def _add_extras(
-    series: Series, results: Path, summary: Summary, request: Request, progress: Progress
-) -> None:
-    """They need the evidence, which is not stored. It serves if it gives the stored labels again."""
-    check_extras(series, request.extras)
-    if summary["times_s"] is not None and series.times_s is None:
-        series = series.with_times(summary["times_s"])
-    kidneys = summary["settings"].get("kidneys", request.settings.kidneys)
-    result = segment(series, replace(request.settings, kidneys=kidneys), progress)
-    function = measure_function(series, result)
-    is_same = np.array_equal(result.labels, read_volume_file(results / LABELS).pixels)
-    if {"dicom-sr", "dicom-maps"} & {*request.extras}:  # these hold the measurements too
-        is_same &= json.loads(to_json(function.numbers)).items() <= summary["function"].items()
-    if not is_same:
-        raise KidneyUNLSError(
-            f"{', '.join(request.extras)} cannot be added to its results, which were corrected, or "
-            f"made by another version or with other options. {_REMEDY}"
+    def _segment_or_check(self, progress: Progress) -> Series | None:
+        """Returns the series if its results were there already."""
+        overwrite = self.is_outdated and not self._is_users()
+        if overwrite or not (self.results / SUMMARY).exists():
+            with suppress(AlreadyExistsError):  # another run was first, so check its results
+                self._segment(progress, overwrite)
+                return None
+        progress("Checking earlier results", 0)
+        summary = read_summary(self.results)
+        series = series_behind(self.study, self.results, summary, self.request.reading)
+        if series is None:
+            remedy = "Move its reviewed results away." if self._is_users() else _REMEDY
+            raise KidneyUNLSError(f"Its results were made from other images or times. {remedy}")
+        return series
+
+    def _segment(self, progress: Progress, overwrite: bool) -> None:
+        request = self.request
+        check_results_free(self.results, request.extras, overwrite=overwrite)
+        progress("Reading", 0)
+        series = read_input(self.study, **request.reading)
+        check_extras(series, request.extras)
+        write_results(
+            series,
+            segment(series, request.settings, progress),
+            self.results,
+            extras=request.extras,
+            reading_options=request.reading,
+            overwrite=overwrite,
         )
-    with staged(results, files_of(request.extras), overwrite=True) as scratch:
-        write_extras(series, result, function, scratch, request.extras)
 
+    def _add_extras(self, series: Series, progress: Progress) -> None:
+        """They need the evidence, which is made again. It serves if it gives the stored labels."""
+        check_writable(self.results, files_of(self.request.extras), overwrite=True)
+        missing = [one for one in self.request.extras if not (self.results / EXTRAS[one]).exists()]
+        if not missing:
+            return
+        check_extras(series, missing)
+        summary, settings = read_summary(self.results), self.request.settings
+        if summary["time_source"] == GIVEN_BY_USER:
+            series = series.with_times(summary["times_s"])
+        settings = replace(settings, kidneys=summary["settings"].get("kidneys", settings.kidneys))
+        function = measure_function(series, result := segment(series, settings, progress))
+        is_same = np.array_equal(result.labels, read_volume_file(self.results / LABELS).pixels)
+        if {"dicom-sr", "dicom-maps"} & {*missing}:  # these hold the measurements too
+            is_same &= json.loads(to_json(function.numbers)).items() <= summary["function"].items()
+        if not is_same:
+            cause = (
+                "they were corrected. Export it from the panel."
+                if self._is_users()
+                else f"another version or other options made them. {_REMEDY}"
+            )
+            raise KidneyUNLSError(f"{', '.join(missing)} cannot be added to its results: {cause}")
+        with staged(self.results, files_of(missing), overwrite=True) as scratch:
+            write_extras(series, result, function, scratch, missing)
 
-def _sound_summary(results: Path) -> Summary | None:
-    with suppress(KidneyUNLSError):
-        return read_summary(results)
-    return None
+    def _is_users(self) -> bool:
+        """Whether the results hold a person's work, which no batch can make again."""
+        with suppress(KidneyUNLSError):
+            summary = read_summary(self.results)
+            if summary["reviewed"] or summary["corrected"]:
+                return True
+        return (self.results / REVIEW).exists()
 
-
-def _is_users(results: Path, summary: Summary) -> bool:
-    """A person's work, which no batch can make again."""
-    return bool(summary["reviewed"] or summary["corrected"] or (results / REVIEW).exists())
-
-
-def _cause(error: Exception, results: Path) -> str:
-    """Without the input's path, which may name the patient."""
-    if isinstance(error, ReadError) and error.path.parent == results:
-        return f"Its {error.path.name} cannot be read. {error.cause} {_REMEDY}"
-    return error.cause if isinstance(error, ReadError | WriteError) else explain(error)
+    def _cause(self, error: Exception) -> str:
+        """Without the input's path, which may name the patient."""
+        if isinstance(error, ReadError) and error.path.parent == self.results:
+            remedy = "Save it again from the panel." if self._is_users() else _REMEDY
+            return f"Its {error.path.name} cannot be read. {error.cause} {remedy}"
+        return error.cause if isinstance(error, ReadError | WriteError) else explain(error)

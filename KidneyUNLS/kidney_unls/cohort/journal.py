@@ -37,8 +37,11 @@ class Journal:
         self.outdated = {one.name: _written(one) for one in results if one.exists()}
 
     def is_outdated(self, results: Path) -> bool:
-        """Whether the overwriting has yet to reach these results."""
-        return self.outdated.get(results.name) == _written(results)
+        """Whether the overwriting has yet to reach these results, or was killed amid them."""
+        return results.name in self.outdated and _written(results) in (
+            0,
+            self.outdated[results.name],
+        )
 
 
 def finish_run(output: Path, source: str, outcomes: dict[str, str | None]) -> dict[str, str]:

@@ -40,7 +40,7 @@ _THUMBNAIL_PIXELS = 720  # across a page
 def row_of(results: Path) -> Row:
     summary = read_summary(results)
     function, flags = summary["function"], flags_of(summary)
-    flags += map(changed_flag, changed_files(results, summary, (LABELS, CURVES)))
+    flags += map(changed_flag, changed_files(results, summary, (SUMMARY, LABELS, CURVES)))
     codes = {flag.get("code") for flag in (*summary["doubts"], *function.get("flags", ()))}
     row = {
         "study": results.name,

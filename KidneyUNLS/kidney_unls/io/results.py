@@ -31,7 +31,7 @@ from .layout import (
     SUMMARY,
 )
 from .nifti import write_nifti
-from .record import digest_of, files_named
+from .record import digest_of, files_named, read_record
 from .staging import check_writable, staged
 from .summary import Summary, summarise, to_json
 
@@ -119,14 +119,14 @@ def changed_files(folder: Path, summary: Summary, names: Collection[str]) -> lis
 
     def is_changed(name: str) -> bool:
         with reading(folder / name):
-            return not (folder / name).exists() or digest_of(folder / name) != recorded[name]
+            return not (folder / name).exists() or digest_of(folder / name) not in recorded[name]
 
-    recorded = summary["files"]
+    recorded = read_record(folder) | {name: [digest] for name, digest in summary["files"].items()}
     return [name for name in names if name in recorded and is_changed(name)]
 
 
 def changed_flag(name: str) -> str:
-    return f"{name} is missing, or has been changed since the numbers were measured."
+    return f"{name} has been changed or removed since the numbers were measured."
 
 
 def _late_enhancement(series: Series, result: Segmentation, baseline_frames: int) -> Array:

@@ -40,6 +40,13 @@ _REQUIRED = {
     **dict.fromkeys(("simulated", "reviewed", "corrected"), bool),
     **dict.fromkeys(("size", "spacing_mm", "kidneys", "doubtful_frames", "doubts"), list),
     **dict.fromkeys(("settings", "function"), dict),
+    "times_s": list | None,
+    "time_source": str | None,
+}
+_REQUIRED_NUMBERS = {
+    **dict.fromkeys(("kidneys", "split_percent", "patlak"), dict),
+    "frame": int,
+    "baseline_frames": int | dict,
 }
 
 
@@ -137,7 +144,12 @@ def read_summary(folder: Path) -> Summary:
             raise KidneyUNLSError("It is not a summary that KidneyUNLS wrote.")
         if stored["format_version"] > FORMAT_VERSION:
             raise KidneyUNLSError("It was written by a newer version of KidneyUNLS.")
-        for key, kind in _REQUIRED.items():
-            if not isinstance(stored.get(key), kind):
-                raise KidneyUNLSError(f'It is damaged: "{key}" is missing or of the wrong type.')
+        _check_keys(stored, _REQUIRED)
+        _check_keys(stored["function"], _REQUIRED_NUMBERS)
     return _SINCE_FORMAT_2 | stored
+
+
+def _check_keys(stored: dict[str, Any], kinds: Mapping[str, Any]) -> None:
+    for key, kind in kinds.items():
+        if key not in stored or not isinstance(stored[key], kind):
+            raise KidneyUNLSError(f'It is damaged: "{key}" is missing or of the wrong type.')

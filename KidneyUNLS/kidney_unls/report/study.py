@@ -41,7 +41,7 @@ class Study:
     curves: Curves | None = None
     outlines: bytes | None = None  # a PNG
     volumes: dict[str, Array] = field(default_factory=dict)  # on the key frame, by file name
-    changed: Collection[str] = ()  # files that are left out
+    changed: Collection[str] = ()  # since they were written; all but the summary are left out
 
     @classmethod
     def of(cls, series: Series, result: Segmentation, function: Function) -> Study:
@@ -57,7 +57,7 @@ class Study:
     def read(cls, folder: Path, *, pictures: bool = True) -> Study:
         """Only files that were written with the summary are used."""
         summary = read_summary(folder)
-        changed = changed_files(folder, summary, _FILES)
+        changed = changed_files(folder, summary, (SUMMARY, *_FILES))
         sound = {*_FILES} & {*summary["files"]} - {*changed}
         if summary["images"] is None:  # format 1 lists no files, and has no key frame to draw on
             sound = {CURVES, PICTURE}
