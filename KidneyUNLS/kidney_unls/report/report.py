@@ -17,6 +17,10 @@ from .findings import answer_of, details_of, method_of
 from .html import data_url, render, write_page
 from .study import Study
 
+_IN_A_ROW = 3  # pictures
+# On Letter paper, more lines of flags, numbers and impression leave no room for the maps.
+_MOST_LINES, _LINE_LETTERS = 15, 115
+
 
 def write_report(
     folder: Path | str,
@@ -71,21 +75,26 @@ def write_report_of(
     return path
 
 
-def _page(study: Study, **typed: object) -> str:
-    anatomy, maps = figures_of(study)
+def _page(study: Study, *, impression: str, **typed: object) -> str:
+    (anatomy, maps), answer = figures_of(study), answer_of(study)
     names = study.summary["function"]["kidneys"]
+    texts = (*study.flags, *impression.splitlines())
+    lines = sum(len(text) // _LINE_LETTERS + 1 for text in texts)
+    lines += len(answer.rows) + 3 if len(names) > 1 else len(answer.rows) // 2
     return render(
         "report.html",
         **typed,
+        impression=impression,
         summary=study.summary,
         state=study.state,
         fingerprint=study.fingerprint,
         flags=study.flags,
         kidneys=[(KIDNEY_NAMES[name], KIDNEY_COLOURS[name]) for name in names],
-        answer=answer_of(study),
+        answer=answer,
         curves=curve_charts(study),
-        anatomy=anatomy,
-        maps=maps,
+        picture_rows=[anatomy + maps] if len(anatomy + maps) <= _IN_A_ROW else [anatomy, maps],
+        rows_on_first_page=2 if lines <= _MOST_LINES else 1,
+        has_maps=bool(maps),
         details=details_of(study),
         fits=fit_charts(study),
         outlines=study.outlines and data_url(study.outlines, "png"),
