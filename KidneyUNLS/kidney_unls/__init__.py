@@ -34,6 +34,7 @@ if TYPE_CHECKING:
     from .io.reading import read_series as read_series
     from .io.results import write_results as write_results
     from .pipeline import segment as segment
+    from .report.follow_up import write_follow_up as write_follow_up
     from .report.report import write_report as write_report
     from .watching import evolve as evolve
     from .watching import watch as watch
@@ -56,6 +57,7 @@ _MODULES = {
     "io.labelmaps": ("write_labelmaps",),
     "io.reading": ("read_series",),
     "io.results": ("write_results",),
+    "report.follow_up": ("write_follow_up",),
     "report.report": ("write_report",),
     "watching": ("evolve", "watch"),
     "pipeline": ("segment",),

@@ -8,9 +8,10 @@ from scipy import ndimage
 from scipy.spatial.transform import Rotation
 
 from kidney_unls import Series
-from kidney_unls.core.arrays import dice
+from kidney_unls.core.arrays import corners, dice
 from kidney_unls.core.contours import contour_section, inside_contour
 from kidney_unls.core.grid import WorkingGrid
+from kidney_unls.core.kidney_grid import KidneyGrid
 from kidney_unls.detection.division import territories
 from kidney_unls.motion.tracking import edges, move, track
 from kidney_unls.network.model import load_model
@@ -54,6 +55,30 @@ def test_the_working_grid_ignores_how_the_axes_are_stored(seed, order, flipped):
     assert np.array_equal(
         grid_of(other).upright(other.pixels), grid_of(series).upright(series.pixels)
     )
+
+
+@given(st.integers(0, 999), orders, flips, st.sampled_from([1.0, 0.5]))
+def test_a_kidneys_own_grid_follows_its_motion_and_knows_where_points_lie(
+    seed, order, flipped, scale
+):
+    series, rng = reordered(oblique_series(seed), order, flipped), np.random.default_rng(seed)
+    grid = grid_of(series, scale)
+    x, inside = grid.upright(series.pixels), np.zeros(grid.upright_shape, bool)
+    middle = grid.upright_shape // 2
+    point = grid.upright_position(middle)
+    assert point[0] == pytest.approx(x[0][tuple(middle)])
+    assert grid.upright_index(point) == pytest.approx(middle)
+
+    inside[middle[0], middle[1] - 6 : middle[1] + 6, middle[2] - 3 : middle[2] + 3] = True
+    own = KidneyGrid.around(inside, grid)
+    motion = rng.uniform(-1, 1, (1, 3)) * (0, 1, 1)
+    still = own.from_input(x, motion)
+    at = own.index(middle, motion[0])
+    assert ndimage.map_coordinates(still[0], at[:, None], order=1) == pytest.approx(
+        point[0], abs=0.1
+    )
+    box, back = own.to_input(still, motion)
+    assert back[0][tuple(middle - corners(box)[0])] == pytest.approx(point[0], abs=0.1)
 
 
 @pytest.mark.parametrize(

@@ -33,8 +33,10 @@ class Section:
         return Section(self.axis, self.corners + shift)
 
     def on_its_slice(self, shape: tuple[int, ...]) -> Mask:
-        """Its inside, in a volume of that shape."""
-        inside = np.zeros(shape, bool)
+        """Its inside, in a volume of that shape. A single slice counts as of any thickness."""
+        inside, depth = np.zeros(shape, bool), self.corners[:, self.axis].mean()
+        if shape[self.axis] > 1 and not -1 < depth < shape[self.axis]:
+            return inside
         np.moveaxis(inside, self.axis, 0)[self.number(shape)] = _inside(
             self.corners, self.axis, shape
         ).squeeze(self.axis)

@@ -161,7 +161,7 @@ class Evidence:
         return WorkingGrid(self.affine, self.shape[1:], self.scale)
 
     def kidney(self, label: int) -> Kidney:
-        check_label(label)
+        label = check_label(label)
         for kidney in self.kidneys:
             if kidney.label == label:
                 return kidney
@@ -253,9 +253,10 @@ class Segmentation:
             raise KidneyUNLSError("This result was made from other images. Segment these again.")
 
 
-def check_label(label: int) -> None:
+def check_label(label: int) -> int:
     if label not in NAMES:
         raise KidneyUNLSError("A label is 1 (right kidney), 2 (left) or 3 (transplant).")
+    return int(label)
 
 
 def to_bytes(probability: Array) -> Array:

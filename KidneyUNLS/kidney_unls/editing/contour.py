@@ -41,7 +41,7 @@ def offer_contour(
         >>> points = offer_contour(series, (62.0, -40.5, 18.0), frame=12)
         >>> result = segment_contour(series, points, frame=12)
     """
-    check_frame(series, frame)
+    frame = check_frame(series, frame)
     grid = WorkingGrid(series.affine, series.pixels.shape[1:])
     voxel, axis = clicked_voxel(point, grid), _axis_along(normal, grid)
     model, hints = (

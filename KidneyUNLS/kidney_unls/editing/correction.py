@@ -48,7 +48,7 @@ def correct(series: Series, result: Segmentation, frame: int, labels: Array) -> 
     """
     evidence = result.evidence
     result.check_belongs_to(series)
-    check_frame(series, frame)
+    frame = check_frame(series, frame)
     if labels.shape != evidence.shape[1:] or not np.isin(labels[labels != 0], list(NAMES)).all():
         raise KidneyUNLSError(
             "A correction is one frame of the series' size, holding 0, 1, 2 or 3."
@@ -90,8 +90,8 @@ def correct_outline(
         >>> result = correct_outline(series, result, 12, points, label=1)
     """
     result.check_belongs_to(series)
-    check_frame(series, frame)
-    check_label(label)
+    frame = check_frame(series, frame)
+    label = check_label(label)
     inside, box = contour_section(points, series.affine, series.pixels.shape)
     if not inside.any():
         raise KidneyUNLSError("The outline encloses no pixel of the series.")
@@ -138,7 +138,7 @@ def new_conflicts(before: Evidence, after: Evidence) -> list[QualityFlag]:
 
 def _relabelled(evidence: Evidence, label: int, new_label: int) -> Evidence:
     evidence.kidney(label)  # it must be there
-    check_label(new_label)
+    new_label = check_label(new_label)
     changes = {label: new_label}
     if {label, new_label} == {RIGHT, LEFT}:
         changes[new_label] = label

@@ -60,9 +60,9 @@ def segment_contour(
     Example:
         >>> result = segment_contour(series, points, frame=12, label=3)
     """
-    check_frame(series, frame)
+    frame = check_frame(series, frame)
     if label is not None:
-        check_label(label)
+        label = check_label(label)
     model = load_model((settings or (result.evidence.settings if result else Settings())).model)
     result = result or _nothing_found(series, settings or Settings(), model)
     result.check_belongs_to(series)
@@ -130,7 +130,7 @@ def refine(
         >>> result = refine(series, result, (62.0, -40.5, 18.0), frame=12, label=1, include=False)
     """
     result.check_belongs_to(series)
-    check_frame(series, frame)
+    frame = check_frame(series, frame)
     evidence, grid = result.evidence, result.evidence.grid
     old, voxel = evidence.kidney(label), clicked_voxel(point, grid)
     click = Click(np.array(point, float), frame, bool(include))
@@ -141,7 +141,7 @@ def refine(
         raise KidneyUNLSError("This kidney has no outline on this frame. Draw a contour around it.")
     kidney = old
     if not evidence.tracks(old):
-        tracked = followed(series, grid, frame, inside, label)
+        tracked = followed(series, grid, frame, inside, old.label)
         kidney = replace(tracked, side=old.side, flags=old.flags, edits=old.edits)
     kidney = _prompted(kidney, (*kidney.prompts, click), settings)
     inside[voxel] |= click.include
@@ -163,7 +163,7 @@ def preview_contour(
     series: Series, points: Array, frame: int = 0, *, settings: Settings | None = None
 ) -> tuple[Box, Mask]:
     """A first answer to a contour, on its own slice and frame: a box (k, j, i) and the mask in it."""
-    check_frame(series, frame)
+    frame = check_frame(series, frame)
     grid = WorkingGrid(series.affine, series.pixels.shape[1:])
     section, model = Section.of(points, grid), load_model((settings or Settings()).model)
     mask = np.zeros(grid.input_shape, bool)

@@ -61,6 +61,8 @@ def side_in_body(series: Series, grid: WorkingGrid, frame: int, inside: Mask) ->
     return RIGHT if kidney > body else LEFT  # x grows to the patient's right
 
 
-def check_frame(series: Series, frame: int) -> None:
+def check_frame(series: Series, frame: int) -> int:
+    """The frame's number as a plain int, whatever kind of number was given."""
     if frame not in range(series.frames):
         raise KidneyUNLSError(f"There is no frame {frame}; they run from 0 to {series.frames - 1}.")
+    return int(frame)
