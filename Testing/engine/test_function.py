@@ -13,7 +13,7 @@ from kidney_unls import Series, measure_function, read_series, relabel, remove_k
 from kidney_unls.core.arrays import dice
 from kidney_unls.function.bolus import arrival_frame
 from kidney_unls.function.regions import ARTERY
-from kidney_unls.function.wording import headline
+from kidney_unls.function.wording import drainage_text, headline
 from kidney_unls.motion.compensation import align, motion_corrected
 from support import data, phantom, real, segmented
 
@@ -109,6 +109,38 @@ def test_a_real_kidneys_compartments_do_not_depend_on_the_time_scale():
         assert kidney["nonenhancing_percent"] < 5
         for key in ("arrival_s", "collecting_arrival_s", "cortex_time_to_peak_s"):
             assert slow.numbers["kidneys"][name][key] == pytest.approx(3 * kidney[key], abs=6)
+
+
+@pytest.mark.parametrize(
+    ("frames", "expected"),
+    [
+        (np.arange(0, 74, 8), "excretion after"),
+        (np.arange(4, 74, 8), "excretion after"),
+        (np.r_[0:12, 45:74], "urine appears between two frames"),
+        (np.arange(16, 74), "there is no baseline"),
+        (np.arange(9), "no contrast arrives"),
+    ],
+    ids=["slow", "one unenhanced frame", "paused", "late", "without contrast"],
+)
+def test_a_real_scans_gaps_get_true_reasons(frames, expected):
+    series, result = outlined("volunteer3d")
+    kidneys = tuple(replace(one, motion=one.motion[frames]) for one in result.evidence.kidneys)
+    evidence = replace(result.evidence, kidneys=kidneys, shape=(len(frames), *series.pixels.shape[1:]))
+    result = replace(result, labels=result.labels[frames], evidence=evidence)
+    found = remeasured(series, result, pixels=series.pixels[frames], times_s=3.0 * frames)
+    assert drainage_text(found.numbers, "right").startswith(expected)
+    assert ("no_excretion", "right") not in codes(found)
+
+
+def test_a_real_subtraction_series_and_an_artery_in_the_liver_are_flagged():
+    series, result = outlined("volunteer3d")
+    found = remeasured(series, result, pixels=np.maximum(series.pixels, series.pixels[0]) - series.pixels[0])
+    assert codes(found) == {("subtracted", None)}
+    assert "subtraction" in found.numbers["kidneys"]["left"]["peak_enhancement_percent"]["reason"]
+    regions = np.full(series.pixels.shape[1:], 255, np.uint8)
+    result.evidence.grid.upright(regions)[12, 25:32, 25:32] = ARTERY
+    found = measure_function(series.with_times(3), result, regions=regions, frame=12)
+    assert "not an arterial input function" in found.numbers["split_percent"]["reason"]
 
 
 def test_a_real_kidney_that_only_accumulates_does_not_excrete():

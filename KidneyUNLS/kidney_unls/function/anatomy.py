@@ -11,7 +11,7 @@ from ..core.labels import LEFT, RIGHT
 from .regions import COLLECTING, RIM_MM, Phases, Tissues, fills_with_urine, stage_means
 
 _CUT_SHARE = 0.15  # of its largest section, lying on the image's edge
-_HILUM_SHARE = 0.5  # of the length, about the middle
+_HILUM_SHARE = 0.6  # of the length, about the middle
 _HILUM_COSINE = 0.3  # so it spans 70 degrees to either side
 _HILUM_RAS = {RIGHT: (-0.87, 0.5, 0), LEFT: (0.87, 0.5, 0)}  # medial, and 30 degrees forward
 _URETER_REACH_MM = (45.0, 45.0, 15.0)  # from the lower pole: sideways, front to back, downwards

@@ -10,7 +10,8 @@ from scipy import ndimage
 from ..core.arrays import Array
 
 FEW_FRAMES = 8  # a scan of separate phases: the differences between its frames are not noise
-_SIGNIFICANT = 6.0  # standard errors; high, since the best of all steps is taken
+BOLUS_S = 10.0  # about its width: it can pass between frames that are further apart
+_SIGNIFICANT = 4.0  # standard errors; high, since the best of all steps is taken
 _LEAST_RISE = 0.08  # of the baseline; drift and breathing give less
 _LEAST_FIRST_PASS = 0.2  # of the baseline; a nephrogram that was under way already gains less
 _SLOWED = 0.25  # of the steepest slope: filtration is about this share of the plasma flow
@@ -31,7 +32,9 @@ def noise_of(signal: Array) -> float:
     if len(signal) <= FEW_FRAMES:
         return 0.0
     bends = np.sort(np.abs(np.diff(signal, 2)))
-    return float(bends[len(bends) // 2] / 0.6745 / 6**0.5)
+    # The median of a normal's absolute value is 0.6745, and its lower quartile 0.3186.
+    short = len(signal) <= 2 * FEW_FRAMES  # half of its bends may be enhancement
+    return float((bends[len(bends) // 4] / 0.3186 if short else bends[len(bends) // 2] / 0.6745) / 6**0.5)
 
 
 def baseline_frames(arrival: int) -> slice:
@@ -49,7 +52,7 @@ def enhances(signal: Array) -> bool:
     return bool((step > np.maximum(_SIGNIFICANT * error, _LEAST_RISE * np.abs(level))).any())
 
 
-def arrival_frame(signal: Array) -> int | None:
+def arrival_frame(signal: Array, times: Array | None = None) -> int | None:
     """The first enhanced frame; 0 if the curve rises from the start; None if it never rises."""
     if not enhances(signal):
         return None
@@ -64,18 +67,20 @@ def arrival_frame(signal: Array) -> int | None:
     for frame in range(upstroke, 1, -1):
         if signal[frame - 1] <= np.median(signal[: frame - 1]) + max(2 * noise, 0.1 * sure):
             return frame
-    # A scan of a few phases has one unenhanced frame; a fast one that rises at once began late.
-    return int(few and signal[1] - signal[0] > sure)
+    # A slow scan may have one unenhanced frame; a fast one that rises at once began late.
+    slow = few or (times is not None and times[1] - times[0] > BOLUS_S)
+    return int(slow and signal[1] - signal[0] > sure)
 
 
 def first_pass(signal: Array, times: Array | None) -> FirstPass | None:
     """None unless the curve shows a baseline and then the bolus."""
-    if not (arrival := arrival_frame(signal)):
+    if not (arrival := arrival_frame(signal, times)):
         return None
     baseline = signal[baseline_frames(arrival)].mean()
     times = np.arange(len(signal)) if times is None else times
     rise, since = signal[arrival - 1 :] - baseline, times[arrival - 1 :] - times[arrival - 1]
-    if rise[: len(rise) // 4 + 3].max() < _LEAST_FIRST_PASS * baseline:
+    soon = np.sort(rise[: len(rise) // 4 + 3])
+    if soon[len(soon) * 3 // 4] < _LEAST_FIRST_PASS * baseline:
         return None
     slopes = np.diff(rise) / np.diff(since)
     most = max(int(np.argmax(rise > 0.6 * rise.max())), 1)  # no first pass is steepest after this

@@ -12,11 +12,11 @@ from ..core.arrays import Array
 from .bolus import crossing, noise_of
 from .measurement import Missing
 from .renogram import Renogram, still_rising
-from .study import Study
+from .study import LONGEST_GAP_S, Study
 
 _WASHOUT_S = 60.0
 _FILLED = 0.5  # of the parenchyma's enhancement, beyond what it spills: only urine gives so much
-_ONSET = 0.15  # of the same: where filling is taken to begin
+_ONSET = 0.15  # of the urine's, or at least of the parenchyma's: where filling is taken to begin
 _ABOVE_NOISE = 4.0
 
 
@@ -111,6 +111,10 @@ class Drainage:
         if not lasting.any():
             return None
         full = int(lasting.argmax())
-        beyond = (excess - np.maximum(_ONSET * held, noise / 2))[: full + 1]
+        level = np.clip(_ONSET * excess.max(), _ONSET * held, _FILLED * held)
+        beyond = (excess - np.maximum(level, noise / 2))[: full + 1]
         empty = max(np.flatnonzero(beyond <= 0), default=0)
+        if times[empty + 1] - times[empty] > LONGEST_GAP_S:
+            start, end = times[empty : empty + 2] - study.arrival_s
+            raise Missing(f"Urine appears between two frames, {start:.0f} and {end:.0f} s after contrast arrives.")
         return crossing(times[empty : full + 1], beyond[empty:], 0)

@@ -114,7 +114,7 @@ def measure_function(
     if not usable.all():
         left_out = sorted(series.unmeasurable_frames)
         study.flags.append(FunctionFlag.on_frames("unmeasurable_frames", left_out))
-    sought = [f"{one.name}_{part}" for one in kidneys for part in ("collecting", "ureter")]
+    sought = [f"{one.name}_{part}" for one in kidneys for part in ("collecting", "ureter") if phases]
     numbers = numbers_of(study, {one.name: one.sizes() for one in kidneys}, sought)
     return Function(
         frame, found, enhancement, curves, numbers, _maps(study, kidneys, numbers, grid)

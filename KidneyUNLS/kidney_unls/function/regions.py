@@ -40,8 +40,8 @@ _PERFUSED = 0.12  # of the cortex's first pass; the medulla has more, and urine 
 _FULL = 0.8  # of the medulla's highest enhancement
 _HOLLOW = 0.5  # of the parenchyma's enhancement: the voxel is mostly something else
 _CONCENTRATED = 1.5  # times the parenchyma's enhancement, which only urine reaches
-_PARTLY_URINE = 0.35  # of the brightest urine's enhancement
-_DARK = 0.9  # of the parenchyma's baseline: urine is darker, and fat brighter
+_PARTLY_URINE = 0.45  # of the brightest urine's enhancement
+_DARK = 0.8  # of the parenchyma's baseline: urine is darker, and fat brighter
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,7 +83,7 @@ class Phases:
 @dataclass(frozen=True, eq=False)
 class Tissues:
     parts: Array  # CORTEX, MEDULLA or COLLECTING; 0 outside, in sinus fat and in dead tissue
-    unenhanced: Mask  # neither parenchyma that enhances nor urine that does
+    unenhanced: Mask  # never, neither as parenchyma nor as urine
     brightest: Array  # for each later stage: the most that parenchyma has enhanced by then
     dry_stages: int = 0  # how many enhanced stages precede excretion, if there is any
 
@@ -126,7 +126,8 @@ def compartments(aligned: Array, kidney: Mask, phases: Phases, spacing: Array) -
     filling = slice(int(np.argmax(medulla >= _FULL * medulla.max())) + 1)
     share = later[filling].mean(axis=0) / np.minimum(cortex, medulla)[filling].mean().clip(1e-9)
     hollow = (share < _HOLLOW) & (early < _HOLLOW**2 * first_pass)
-    behind = later[filling].mean(axis=0) < np.maximum(cortex, medulla)[filling].mean()
+    earlier = slice(filling.stop - 1)  # with few stages, urine may arrive on the last of those
+    behind = later[earlier].sum(axis=0) <= np.maximum(cortex, medulla)[earlier].sum()
     urine = fills_with_urine(later, _CONCENTRATED * brightest, baseline) & (
         hollow | (deep & behind & ~bright)
     )
@@ -143,7 +144,7 @@ def compartments(aligned: Array, kidney: Mask, phases: Phases, spacing: Array) -
     parts[kidney] = np.select(
         [urine | (hollow & dark), hollow, pyramids], [COLLECTING, 0, MEDULLA], CORTEX
     )
-    unenhanced[kidney] = hollow
+    unenhanced[kidney] = hollow & (later.max(axis=0) < brightest[-1])
     excreted = later[:, urine].sum(axis=1) > brightest * urine.sum()
     return Tissues(parts, unenhanced, brightest, int(excreted.argmax()))
 

@@ -12,6 +12,7 @@ from .curves import Curves
 from .flags import FunctionFlag
 
 _BLANK = 1 / 20  # of the peak: no kidney enhances twentyfold
+_NOISE_FLOOR = 1 / 7  # of the peak: what clipped noise leaves in a subtracted baseline
 _SPIKE = 0.25  # of the signal around it; breathing changes it less
 _OUTLYING = 6.0  # times the noise
 _SECOND_BOLUS = 0.6  # of the first pass's rise; recirculation gives less than half of it
@@ -30,8 +31,10 @@ def screen(curves: Curves) -> tuple[Mask, list[FunctionFlag]]:
             kept[kept] = ~rows
 
     level = np.mean(kidneys, axis=0)
-    blank = level < _BLANK * np.percentile(level, 90)
-    if blank.all() or (blank.any() and not first_pass(level[~blank], None)):
+    peak = np.percentile(level, 90)
+    blank = level < _BLANK * peak
+    # Blank frames are the mask of a subtraction, unless a true baseline is left without them.
+    if blank.any() and not _has_baseline(level[~blank], _NOISE_FLOOR * peak):
         return kept, [FunctionFlag("subtracted")] * bool(arrival_frame(level))
     leave_out("blank_frames", blank)
     if kept.sum() > FEW_FRAMES:
@@ -54,6 +57,11 @@ def leading_bolus(curves: Curves) -> tuple[Array, FirstPass] | None:
         return None
     name = "artery" if "artery" in passes else min(passes, key=lambda n: passes[n].arrival)
     return curves.signals[name], passes[name]
+
+
+def _has_baseline(level: Array, least: float) -> bool:
+    bolus = first_pass(level, None) if len(level) > 1 else None
+    return bool(bolus and np.median(level[: bolus.arrival]) > least)
 
 
 def _spikes(curves: Curves) -> Mask:

@@ -15,7 +15,7 @@ from ..core.labels import KEYS
 from ..core.times import could_be_a_passage
 from .acquisition import Acquisition
 from .artery import artery_fault, artery_flags
-from .bolus import FirstPass, baseline_frames, enhances, noise_of
+from .bolus import BOLUS_S, FirstPass, baseline_frames, enhances, noise_of
 from .curves import Curves
 from .filtration import InputFunction, KidneyFit
 from .flags import FunctionFlag
@@ -26,8 +26,7 @@ from .uptake import Uptakes
 
 _UPTAKE_S = 90.0  # after arrival; later, filtrate leaves the parenchyma as fast as it enters
 _SHORTEST_UPTAKE_S = 60.0  # until then the first pass outweighs the filtrate
-_LONGEST_GAP_S = 30.0  # during the uptake: it leaves four frames, for three parameters
-_FIRST_PASS_GAP_S = 10.0  # the bolus is about this wide, and could pass between two frames
+LONGEST_GAP_S = 30.0  # during the uptake: it leaves four frames, for three parameters
 _BASELINE_ERRORS = 3.0  # standard errors
 _LEAST_ENHANCEMENT = 0.25  # below it, a kidney's uptake is too small for its scale to matter
 _FITS = 0.7  # of the enhancement, by sum of squares, that the model must explain
@@ -105,6 +104,7 @@ class Study:
             return self.curves.signals[name]
         if name == "artery":
             self.refuse_if("not_an_artery")
+            _ = self.bolus  # its reason comes first
             raise Missing("No enhancing artery was found.")
         part = name.partition("_")[2].replace("collecting", "collecting system")
         raise Missing(f"There is no curve of the {part}.")
@@ -141,7 +141,7 @@ class Study:
 
     def check_first_pass_sampled(self) -> None:
         during = self.times[self.bolus.arrival - 1 : self.bolus.end + 1]
-        if (gap := np.diff(during).max()) > _FIRST_PASS_GAP_S:
+        if (gap := np.diff(during).max()) > BOLUS_S:
             raise Missing(f"Frames {gap:.0f} s apart cannot follow the first pass.")
 
     def check_uptake_scanned(self) -> None:
@@ -151,8 +151,8 @@ class Study:
                 f"arrives, and {_SHORTEST_UPTAKE_S:.0f} s are needed."
             )
         times = self.times[self.bolus.arrival - 1 :]
-        gaps = np.diff(times) * (times[:-1] < times[1] + _UPTAKE_S - _LONGEST_GAP_S)
-        if gaps.max() > _LONGEST_GAP_S:
+        gaps = np.diff(times) * (times[:-1] < times[1] + _UPTAKE_S - LONGEST_GAP_S)
+        if gaps.max() > LONGEST_GAP_S:
             start, end = times[gaps.argmax() :][:2]
             raise Missing(
                 f"No uptake was measured: there is no frame from {start:.0f} to {end:.0f} s."

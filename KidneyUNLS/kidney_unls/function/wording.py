@@ -5,10 +5,8 @@ from __future__ import annotations
 from typing import Any
 
 from .measurement import Measurement, measurements_of
-from .quantities import KIDNEY_QUANTITIES, QUANTITIES, SPLIT_QUANTITIES
+from .quantities import QUANTITIES
 
-SPLITS = {key: quantity.title for key, quantity in SPLIT_QUANTITIES.items()}
-MEASURES = {key: quantity.title for key, quantity in KIDNEY_QUANTITIES.items()}
 # Of each group, the first that is given.
 _HEADLINE = (
     ("parenchyma_ml", "whole_ml", "parenchyma_cm2", "whole_cm2"),
@@ -33,21 +31,6 @@ def withheld(numbers: dict[str, Any]) -> dict[str, list[str]]:
             for reason in dict.fromkeys(one.text for one in row):
                 names.setdefault(reason, []).append(_lower(row[0].quantity.name))
     return names
-
-
-def as_text(value: Any) -> str:
-    """A number to about three figures, or the reason that stands in its place."""
-    if isinstance(value, dict):
-        return str(value["reason"])
-    return f"{value:.{0 if abs(value) >= 100 else 1 if abs(value) >= 10 else 2}f}"
-
-
-def rows_of(numbers: dict[str, Any]) -> list[tuple[str, list[Any]]]:
-    """Each measure's title, and its value or reason for each kidney."""
-    return [
-        (row[0].quantity.title, [one.serialised()[one.key] for one in row])
-        for row in table_of(numbers)
-    ]
 
 
 def headline(numbers: dict[str, Any]) -> str:
