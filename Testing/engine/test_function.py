@@ -17,7 +17,7 @@ from kidney_unls.function.wording import drainage_text, headline
 from kidney_unls.motion.compensation import align, motion_corrected
 from support import data, phantom, real, segmented
 
-VOLUME = {"frames": 42, "step_s": 4, "slices": 21, "size": 112, "protocol": True}
+VOLUME = {"frames": 42, "step_s": 4, "slices": 14, "size": 96, "protocol": True}
 
 
 @cache
@@ -125,7 +125,9 @@ def test_a_real_kidneys_compartments_do_not_depend_on_the_time_scale():
 def test_a_real_scans_gaps_get_true_reasons(frames, expected):
     series, result = outlined("volunteer3d")
     kidneys = tuple(replace(one, motion=one.motion[frames]) for one in result.evidence.kidneys)
-    evidence = replace(result.evidence, kidneys=kidneys, shape=(len(frames), *series.pixels.shape[1:]))
+    evidence = replace(
+        result.evidence, kidneys=kidneys, shape=(len(frames), *series.pixels.shape[1:])
+    )
     result = replace(result, labels=result.labels[frames], evidence=evidence)
     found = remeasured(series, result, pixels=series.pixels[frames], times_s=3.0 * frames)
     assert drainage_text(found.numbers, "right").startswith(expected)
@@ -134,7 +136,9 @@ def test_a_real_scans_gaps_get_true_reasons(frames, expected):
 
 def test_a_real_subtraction_series_and_an_artery_in_the_liver_are_flagged():
     series, result = outlined("volunteer3d")
-    found = remeasured(series, result, pixels=np.maximum(series.pixels, series.pixels[0]) - series.pixels[0])
+    found = remeasured(
+        series, result, pixels=np.maximum(series.pixels, series.pixels[0]) - series.pixels[0]
+    )
     assert codes(found) == {("subtracted", None)}
     assert "subtraction" in found.numbers["kidneys"]["left"]["peak_enhancement_percent"]["reason"]
     regions = np.full(series.pixels.shape[1:], 255, np.uint8)

@@ -240,7 +240,7 @@ def test_descriptors_by_hand():
     }
     own = found["kidneys"]["right"]
     assert {key: own[key] for key in expected} == pytest.approx(expected, rel=0.03)
-    assert drainage_text(found, "right") == "excretion after 112 s"
+    assert drainage_text(found, "right") == "excretion after 113 s"
 
 
 def test_descriptors_come_from_the_fit_and_not_from_single_frames():

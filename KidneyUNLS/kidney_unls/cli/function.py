@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from argparse import ArgumentParser, Namespace
+from collections import defaultdict
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -37,7 +38,7 @@ def add_options(parser: ArgumentParser) -> None:
 
 def run(options: Namespace) -> None:
     from ..function.analysis import analyse_curves
-    from ..function.wording import headline, table_of, withheld
+    from ..function.wording import headline, table_of
     from ..io.curves import read_curves
 
     volumes = {
@@ -49,16 +50,17 @@ def run(options: Namespace) -> None:
         baseline_frames=options.baseline,
         acquisition=acquisition_of(options),
     )
-    rows = [
-        [row[0].quantity.title, *(one.text for one in row)]
-        for row in table_of(numbers)
-        if any(one.value is not None for one in row)
-    ]
-    print_result(options, numbers, [["", *numbers["kidneys"]], *rows])
+    rows, withheld = [["", *numbers["kidneys"]]], defaultdict(list)
+    for row in table_of(numbers):
+        if row[0].reason and all(one.reason == row[0].reason for one in row):
+            withheld[row[0].reason].append(row[0].quantity.name)
+        else:
+            rows.append([row[0].quantity.title, *(one.text for one in row)])
+    print_result(options, numbers, rows)
     if options.json:
         return
     print()
-    for reason, names in withheld(numbers).items():
+    for reason, names in withheld.items():
         print(f"{reason} Not given: {'; '.join(names)}.")
     print(f"\n{headline(numbers)}")
     if "reason" not in numbers["split_percent"]:

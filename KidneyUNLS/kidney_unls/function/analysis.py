@@ -23,8 +23,6 @@ from .quantities import KIDNEY_QUANTITIES
 from .renogram import Renogram, cortex_medulla_ratio
 from .study import Study
 
-__all__ = ["SPLIT_UNCERTAINTY", "Acquisition", "analyse_curves", "numbers_of"]
-
 SPLIT_UNCERTAINTY = (
     "In 78 real studies this split was on average 5 points from the radio-isotope value. "
     "The interval includes that error."

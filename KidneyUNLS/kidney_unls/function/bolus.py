@@ -10,6 +10,7 @@ from scipy import ndimage
 from ..core.arrays import Array
 
 FEW_FRAMES = 8  # a scan of separate phases: the differences between its frames are not noise
+_SHORT_FRAMES = 16  # half of so few second differences may be enhancement
 BOLUS_S = 10.0  # about its width: it can pass between frames that are further apart
 _SIGNIFICANT = 4.0  # standard errors; high, since the best of all steps is taken
 _LEAST_RISE = 0.08  # of the baseline; drift and breathing give less
@@ -33,8 +34,10 @@ def noise_of(signal: Array) -> float:
         return 0.0
     bends = np.sort(np.abs(np.diff(signal, 2)))
     # The median of a normal's absolute value is 0.6745, and its lower quartile 0.3186.
-    short = len(signal) <= 2 * FEW_FRAMES  # half of its bends may be enhancement
-    return float((bends[len(bends) // 4] / 0.3186 if short else bends[len(bends) // 2] / 0.6745) / 6**0.5)
+    short = len(signal) <= _SHORT_FRAMES
+    return float(
+        (bends[len(bends) // 4] / 0.3186 if short else bends[len(bends) // 2] / 0.6745) / 6**0.5
+    )
 
 
 def baseline_frames(arrival: int) -> slice:
@@ -49,7 +52,9 @@ def enhances(signal: Array) -> bool:
     level = sums[:-1] / before
     step = (sums[-1] - sums[:-1]) / after - level
     error = noise_of(signal) * np.sqrt(1 / before + 1 / after)
-    return bool((step > np.maximum(_SIGNIFICANT * error, _LEAST_RISE * np.abs(level))).any())
+    # A short curve gives its noise too roughly to overrule a rise as large as a first pass's.
+    most = _LEAST_FIRST_PASS * np.abs(level) if len(signal) <= _SHORT_FRAMES else np.inf
+    return bool((step > np.clip(_SIGNIFICANT * error, _LEAST_RISE * np.abs(level), most)).any())
 
 
 def arrival_frame(signal: Array, times: Array | None = None) -> int | None:

@@ -102,7 +102,9 @@ class Drainage:
         if name in self._sought and name not in study.curves.signals:
             return None
         urine, tissue = study.rise(name), self._renogram.rise
-        spill = max(urine[first] @ tissue[first] / (tissue[first] @ tissue[first] + 1e-30), 0)
+        spill = np.clip(
+            urine[first] @ tissue[first] / (tissue[first] @ tissue[first] + 1e-30), 0, 1
+        )
         excess, held = urine - spill * tissue, np.maximum.accumulate(tissue)
         noise = _ABOVE_NOISE * noise_of(excess)
         filled = excess > np.maximum(_FILLED * held, noise)
@@ -116,5 +118,7 @@ class Drainage:
         empty = max(np.flatnonzero(beyond <= 0), default=0)
         if times[empty + 1] - times[empty] > LONGEST_GAP_S:
             start, end = times[empty : empty + 2] - study.arrival_s
-            raise Missing(f"Urine appears between two frames, {start:.0f} and {end:.0f} s after contrast arrives.")
+            raise Missing(
+                f"Urine appears between two frames, {start:.0f} and {end:.0f} s after contrast arrives."
+            )
         return crossing(times[empty : full + 1], beyond[empty:], 0)

@@ -42,6 +42,8 @@ class Function:
     curves: Curves
     numbers: dict[str, Any]
     maps: dict[str, Array]  # (k, j, i), 0 outside the parenchyma; those of MAPS that can be given
+    # If the artery lies in the series' arterial slice: that slice's frame at the peak, and the region.
+    artery_beside: tuple[int, Mask] | None = None
 
 
 def measure_function(
@@ -96,11 +98,11 @@ def measure_function(
             if (ureter := ureter_signal(grid.upright(series.pixels), *where)) is not None:
                 signals[f"{kidney.name}_ureter"] = ureter
 
-    artery_ends_s = np.inf
+    artery_ends_s, artery_beside = np.inf, None
     if (regions == ARTERY).any():
         found[regions == ARTERY] = ARTERY
     elif phases and (beside := _artery_beside(series, phases, grid.scale)):
-        signals["artery"], artery_ends_s = beside
+        signals["artery"], artery_ends_s, artery_beside = beside
     elif phases and kidneys:
         vessel = find_artery(grid.upright(series.pixels), _served(kidneys, grid), phases, grid)
         if vessel is not None:
@@ -114,10 +116,18 @@ def measure_function(
     if not usable.all():
         left_out = sorted(series.unmeasurable_frames)
         study.flags.append(FunctionFlag.on_frames("unmeasurable_frames", left_out))
-    sought = [f"{one.name}_{part}" for one in kidneys for part in ("collecting", "ureter") if phases]
+    sought = [
+        f"{one.name}_{part}" for one in kidneys for part in ("collecting", "ureter") if phases
+    ]
     numbers = numbers_of(study, {one.name: one.sizes() for one in kidneys}, sought)
     return Function(
-        frame, found, enhancement, curves, numbers, _maps(study, kidneys, numbers, grid)
+        frame,
+        found,
+        enhancement,
+        curves,
+        numbers,
+        _maps(study, kidneys, numbers, grid),
+        artery_beside,
     )
 
 
@@ -178,8 +188,10 @@ def _served(kidneys: list[StillKidney], grid: WorkingGrid) -> Mask:
     return served
 
 
-def _artery_beside(series: Series, phases: Phases, scale: float) -> tuple[Array, float] | None:
-    """The aorta's signal in a slice of its own, at the series' times, and when that slice ends."""
+def _artery_beside(
+    series: Series, phases: Phases, scale: float
+) -> tuple[Array, float, tuple[int, Mask]] | None:
+    """The aorta's signal in a slice of its own, at the series' times; when it ends; its place."""
     beside = series.arterial_slice
     if beside is None or beside.protocol != series.protocol:  # another sequence enhances otherwise
         return None
@@ -194,8 +206,13 @@ def _artery_beside(series: Series, phases: Phases, scale: float) -> tuple[Array,
     vessel = find_artery(frames[nearest], np.zeros(frames.shape[1:], bool), phases, grid)
     if vessel is None:
         return None
-    signal = np.interp(times, own, frames[:, vessel].mean(axis=1, dtype=float))
-    return signal, float(2 * own[-1] - own[-2])
+    signal, region = frames[:, vessel].mean(axis=1, dtype=float), np.zeros(grid.input_shape, bool)
+    grid.upright(region)[:] = vessel
+    return (
+        np.interp(times, own, signal),
+        float(2 * own[-1] - own[-2]),
+        (int(signal.argmax()), region),
+    )
 
 
 def _maps(

@@ -64,7 +64,10 @@ _PARTS = {
 }
 # Under each kidney, in the order in which they are shown. Only a single slice has areas.
 KIDNEY_QUANTITIES = {
-    **{f"{key}_ml": Quantity(name, "mL", 0, SIZE, "mL") for key, name in _PARTS.items()},
+    **{
+        f"{key}_ml": Quantity(name, "mL", int(key == "pelvis"), SIZE, "mL")
+        for key, name in _PARTS.items()
+    },
     **{f"{key}_cm2": Quantity(name, "cm\u00b2", 1, SIZE, "cm2") for key, name in _PARTS.items()},
     "length_mm": Quantity("Length", "mm", 0, SIZE, "mm"),
     "nonenhancing_percent": _percent("Non-enhancing parenchyma", SIZE),

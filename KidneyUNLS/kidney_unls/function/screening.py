@@ -7,7 +7,7 @@ from scipy import ndimage
 
 from ..core.arrays import Array, Mask
 from ..core.labels import KEYS
-from .bolus import FEW_FRAMES, FirstPass, arrival_frame, first_pass, noise_of
+from .bolus import BOLUS_S, FEW_FRAMES, FirstPass, arrival_frame, first_pass, noise_of
 from .curves import Curves
 from .flags import FunctionFlag
 
@@ -37,7 +37,8 @@ def screen(curves: Curves) -> tuple[Mask, list[FunctionFlag]]:
     if blank.any() and not _has_baseline(level[~blank], _NOISE_FLOOR * peak):
         return kept, [FunctionFlag("subtracted")] * bool(arrival_frame(level))
     leave_out("blank_frames", blank)
-    if kept.sum() > FEW_FRAMES:
+    sparse = curves.times_s is not None and np.median(np.diff(curves.times_s)) > BOLUS_S
+    if kept.sum() > FEW_FRAMES and not sparse:  # else any frame may differ from its neighbours
         leave_out("spikes", _spikes(curves.subset(kept)))
     clean = curves.subset(kept)
     if again := _second_bolus(clean):

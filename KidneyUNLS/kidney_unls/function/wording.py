@@ -23,16 +23,6 @@ def table_of(numbers: dict[str, Any]) -> list[list[Measurement]]:
     return [[column[key] for column in columns] for key in keys]
 
 
-def withheld(numbers: dict[str, Any]) -> dict[str, list[str]]:
-    """The names of the quantities that no kidney has, under each of their reasons."""
-    names: dict[str, list[str]] = {}
-    for row in table_of(numbers):
-        if all(one.value is None for one in row):
-            for reason in dict.fromkeys(one.text for one in row):
-                names.setdefault(reason, []).append(_lower(row[0].quantity.name))
-    return names
-
-
 def headline(numbers: dict[str, Any]) -> str:
     """The study in a line: the split, or else what is known of each kidney."""
     if not numbers["kidneys"]:
