@@ -103,7 +103,8 @@ def test_a_contour_with_another_label_takes_the_kidney_over():
 def test_a_contours_label_is_checked_against_its_side_or_told_from_it():
     series, points = phantom().series, around(phantom(), 2)
     assert flags(segment_contour(series, points, 8, 1)) == [Flag.WRONG_SIDE]
-    assert np.array_equal(segment_contour(series, points, 8, None).labels, contoured().labels)
+    guessed = segment_contour(series, points, 8, None)
+    assert (guessed.labels.max(), flags(guessed)) == (2, [Flag.KIND_UNKNOWN])
 
 
 @pytest.mark.parametrize("centre", [(0, 36, 36), (0, 100, 72)], ids=["liver", "spine"])

@@ -12,8 +12,8 @@ from ..core.segmentation import Edit, Evidence, Kidney
 from ..core.series import Series
 from ..network.model import load_model
 from .held_still import HeldStill
+from .identity import side_in_body
 from .reshaping import followed, reshaped
-from .revision import side_in_body
 from .slices import rough_solid
 
 

@@ -9,12 +9,11 @@ from dataclasses import fields, replace
 
 import numpy as np
 
-from ..core.arrays import Array, Box, Mask, dice
+from ..core.arrays import Array, Box, Mask
 from ..core.contours import Section
 from ..core.errors import KidneyUNLSError
-from ..core.flags import Flag, Scope
+from ..core.flags import Flag
 from ..core.grid import WorkingGrid
-from ..core.labels import LEFT, RIGHT, TRANSPLANT
 from ..core.masks import cropped, strongest_part
 from ..core.progress import Progress, silent
 from ..core.prompts import Click, Contour
@@ -25,14 +24,11 @@ from ..network.model import Model, load_model
 from ..outlining import resettle
 from .contour import clicked_voxel
 from .held_still import HeldStill
+from .identity import guessed_label, kidney_beneath, known_solid, remnant, reopened, side_in_body
 from .mending import mended, obeys
 from .reshaping import followed, prior_of, reshaped
-from .revision import check_frame, revised, side_in_body
+from .revision import check_frame, revised
 from .slices import Hints, rough_solid, slices_of
-
-_SAME_KIDNEY = 0.5  # two outlines that share this much of the smaller are of one kidney
-_AGREES = 0.85  # Dice on the contour's slice, at which an earlier outline is a good first guess
-_REMNANT = 1 / 3  # a kidney of which another takes all but this much is gone
 
 
 def segment_contour(
@@ -61,10 +57,10 @@ def segment_contour(
         >>> result = segment_contour(series, points, frame=12, label=3)
     """
     frame = check_frame(series, frame)
-    if label is not None:
-        label = check_label(label)
-    model = load_model((settings or (result.evidence.settings if result else Settings())).model)
-    result = result or _nothing_found(series, settings or Settings(), model)
+    label = None if label is None else check_label(label)
+    chosen = settings or (result.evidence.settings if result else Settings())
+    model = load_model(chosen.model)
+    result = result or _nothing_found(series, chosen, model)
     result.check_belongs_to(series)
     evidence, grid = result.evidence, result.evidence.grid
     contour = Contour(np.array(points, float), frame)
@@ -72,13 +68,18 @@ def segment_contour(
     progress("Outlining the kidney", 0)
     section = Section.of(contour.points, grid)
     first = _first_answer(model, series, grid, frame, section)
-    inside = _known_solid(result, frame, section, first)
+    inside = known_solid(result, frame, section, first)
     if inside is None:
         inside = rough_solid(model, series, grid, frame, section.axis, first)
 
     progress("Tracking breathing", 0.3)
-    beneath = _beneath(result, frame, inside)
-    kidney = _kidney_at(series, evidence, frame, inside, beneath, label)
+    beneath = kidney_beneath(result, frame, inside)
+    if beneath and label in (None, beneath.label):
+        kidney = reopened(beneath, series, evidence, frame, inside)
+    else:
+        side = side_in_body(series, grid, frame, inside)
+        label, flags = (label, ()) if label else guessed_label(side, evidence, chosen.kidneys)
+        kidney = replace(followed(series, grid, frame, inside, label), side=side, flags=flags)
     earlier = [one for one in kidney.prompts if not _superseded(one, section, kidney, grid, frame)]
     kidney = _prompted(kidney, (*earlier, contour), settings)
 
@@ -99,7 +100,7 @@ def segment_contour(
     others = [one for one in evidence.kidneys if one.label != kidney.label]
     if beneath in others:
         others.remove(beneath)
-        others += _remnant(beneath, series, grid, frame, prior)
+        others += remnant(beneath, series, grid, frame, prior)
     return resettle(result, revised(evidence, [*others, kidney]))
 
 
@@ -184,17 +185,6 @@ def _first_answer(
     return inside if inside.any() else drawn
 
 
-def _known_solid(result: Segmentation, frame: int, section: Section, first: Mask) -> Mask | None:
-    """The kidney of `result` that agrees with the first answer on the contour's slice, if any does."""
-    labels = result.evidence.grid.upright(result.labels[frame])
-    number = section.number(labels.shape)
-    for kidney in result.evidence.kidneys:
-        own = labels == kidney.label
-        if dice(own.take([number], section.axis), first.take([number], section.axis)) > _AGREES:
-            return np.asarray(own | first)
-    return None
-
-
 def _nothing_found(series: Series, settings: Settings, model: Model) -> Segmentation:
     series.check_scale()
     evidence = Evidence(
@@ -208,45 +198,6 @@ def _nothing_found(series: Series, settings: Settings, model: Model) -> Segmenta
         model_digest=model.digest,
     )
     return Segmentation(np.zeros(evidence.shape, np.uint8), evidence)
-
-
-def _beneath(result: Segmentation, frame: int, inside: Mask) -> Kidney | None:
-    """The kidney that is there already, whole or in part."""
-    labels = result.evidence.grid.upright(result.labels[frame])
-    for kidney in result.evidence.kidneys:
-        own = labels == kidney.label
-        if np.count_nonzero(own & inside) > _SAME_KIDNEY * min(own.sum(), inside.sum()):
-            return kidney
-    return None
-
-
-def _kidney_at(
-    series: Series,
-    evidence: Evidence,
-    frame: int,
-    inside: Mask,
-    beneath: Kidney | None,
-    label: int | None,
-) -> Kidney:
-    """The kidney to outline anew: labelled, tracked, and with the user's earlier work on it."""
-    grid = evidence.grid
-    if beneath and label in (None, beneath.label):
-        answered = Scope.OUTLINE
-        path = beneath if evidence.tracks(beneath) else followed(series, grid, frame, inside, 0)
-        lost: dict[int, Flag] = {
-            n: flag for n, flag in path.frame_flags.items() if flag == Flag.NOT_TRACKED
-        }
-        return replace(
-            beneath, motion=path.motion, flags=beneath.flags_without(answered), frame_flags=lost
-        )
-    side = side_in_body(series, grid, frame, inside)
-    flags: tuple[Flag, ...] = ()
-    if label is None:
-        label = TRANSPLANT if evidence.settings.kidneys == "transplant" else side
-    if label is None:
-        taken = [kidney.label for kidney in evidence.kidneys]
-        label, flags = LEFT if RIGHT in taken else RIGHT, (Flag.SIDE_UNKNOWN,)
-    return replace(followed(series, grid, frame, inside, label), side=side, flags=flags)
 
 
 def _superseded(
@@ -274,14 +225,3 @@ def _prompted(
         )
     edits = {frame: edit for frame, edit in kidney.edits.items() if frame != prompts[-1].frame}
     return replace(kidney, prompts=prompts, parameters=parameters, edits=edits)
-
-
-def _remnant(
-    kidney: Kidney, series: Series, grid: WorkingGrid, frame: int, taken: Array
-) -> list[Kidney]:
-    """What is left of a kidney that a contour with another label was drawn on, as in a horseshoe."""
-    before = prior_of(kidney, grid, frame)
-    after = np.minimum(before, 1 - taken)
-    if np.count_nonzero(after > 0.5) <= _REMNANT * np.count_nonzero(before > 0.5):
-        return []
-    return [reshaped(kidney, series, grid, frame, after, taken > 0.5)]

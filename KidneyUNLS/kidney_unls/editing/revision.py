@@ -5,18 +5,10 @@ from __future__ import annotations
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
-import numpy as np
-from scipy import ndimage
-
-from ..core.arrays import Mask
 from ..core.errors import KidneyUNLSError
-from ..core.grid import WorkingGrid
-from ..core.labels import LEFT, NAMES, RIGHT
+from ..core.labels import NAMES
 from ..core.segmentation import Evidence, Kidney
 from ..core.series import Series
-
-_WHOLE_BODY_MM = 220.0  # a narrower view may be of one side only
-_OFF_CENTRE_MM = 35.0  # the bulk of the body tells its midline no better than this
 
 
 def revised(evidence: Evidence, kidneys: Sequence[Kidney]) -> Evidence:
@@ -42,23 +34,6 @@ def revised(evidence: Evidence, kidneys: Sequence[Kidney]) -> Evidence:
         ),
         corrected=True,
     )
-
-
-def side_in_body(series: Series, grid: WorkingGrid, frame: int, inside: Mask) -> int | None:
-    """RIGHT or LEFT for an upright mask, if the view is wide enough to show the body's midline."""
-    if np.abs(grid.directions[:, 0]) @ ((np.array(grid.shape) - 1) * grid.spacing) < _WHOLE_BODY_MM:
-        return None
-    image = grid.shrink(series.pixels[frame])
-    body, kidney = (
-        grid.position(np.array(ndimage.center_of_mass(weights + 1e-9)))[0]
-        for weights in (
-            np.sqrt(image - image.min()),
-            grid.shrink_within(inside[None], grid.whole)[0],
-        )
-    )
-    if abs(kidney - body) < _OFF_CENTRE_MM:
-        return None
-    return RIGHT if kidney > body else LEFT  # x grows to the patient's right
 
 
 def check_frame(series: Series, frame: int) -> int:
