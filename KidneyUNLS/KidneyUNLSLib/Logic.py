@@ -10,15 +10,18 @@ from kidney_unls.core.arrays import Array
 from kidney_unls.core.segmentation import Settings
 
 from .Operations import (
+    Contouring,
     Correcting,
     Displaying,
     Exporting,
     Loading,
     Measuring,
+    Probing,
     Reviewing,
     Segmenting,
+    Worklist,
 )
-from .Operations.Session import SERIES, Display, Session
+from .Operations.Session import SERIES, Display, Session, WorklistState
 from .Operations.Steps import Steps, run
 from .Scene.FunctionNodes import FunctionNodes
 from .Scene.Nodes import Node
@@ -64,6 +67,14 @@ class KidneyUNLSLogic:
         self.startContour = quick(Segmenting.startContour)
         self.evolve = long(Segmenting.evolve)
 
+        self.segmentContour = correction(Contouring.segmentContour)
+        self.refine = correction(Contouring.refine)
+        self.offerContour = long(Contouring.offerContour)
+        self.previewContour = long(Contouring.previewContour)
+        self.watch = long(Contouring.watch)
+        self.kidneyContour = quick(Contouring.kidneyContour)
+        self.showContours = quick(Contouring.showContours)
+
         self.outlineCurve = correction(Correcting.outlineCurve)
         self.discardOutline = quick(Correcting.discardOutline)
         self.correctOutline = correction(Correcting.correctOutline)
@@ -79,6 +90,14 @@ class KidneyUNLSLogic:
         self.nextDoubtfulFrame = quick(Reviewing.nextDoubtfulFrame)
         self.goToNextFlag = quick(Reviewing.goToNextFlag)
         self.setReviewed = quick(Reviewing.setReviewed)
+        self.contactSheet = quick(Reviewing.contactSheet)
+        self.curveAt = quick(Probing.curveAt)
+        self.showCurveAt = quick(Probing.showCurveAt)
+
+        self.openWorklist = long(Worklist.openWorklist)
+        self.openStudy = long(Worklist.openStudy)
+        self.saveStudy = long(Worklist.saveStudy)
+        self.closeWorklist = long(Worklist.closeWorklist)
 
         self.measureFunction = long(Measuring.measureFunction)
         self.updateFunction = long(Measuring.updateFunction)
@@ -88,6 +107,7 @@ class KidneyUNLSLogic:
 
         self.inputInView = quick(Displaying.inputInView)
         self.setUpViews = quick(Displaying.setUpViews)
+        self.showSlice = quick(Displaying.showSlice)
         self.goToKidney = quick(Displaying.goToKidney)
         self.showOverlay = quick(Displaying.showOverlay)
         self.showEnhancement = quick(Displaying.showEnhancement)
@@ -102,6 +122,7 @@ class KidneyUNLSLogic:
         self.exportResults = long(Exporting.exportResults)
         self.saveTrainingCase = correction(Exporting.saveTrainingCase)
         self.setReportText = quick(Exporting.setReportText)
+        self.writeFollowUp = long(Exporting.writeFollowUp)
         self.writeReport = long(Exporting.writeReport)
 
     @property
@@ -152,6 +173,10 @@ class KidneyUNLSLogic:
     @property
     def display(self) -> Display:
         return self._session.display
+
+    @property
+    def worklist(self) -> WorklistState | None:
+        return self._session.worklist
 
     def result(self, sequence: Node | None = None) -> Result:
         """A result by its sequence; by default the current one."""

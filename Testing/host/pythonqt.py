@@ -32,7 +32,9 @@ class Enum(int):
 def wrap(value):
     if isinstance(value, enum.Enum):
         return Enum(value)
-    if isinstance(value, QtCore.QObject | QtCore.QByteArray | QtWidgets.QTableWidgetItem):
+    if isinstance(
+        value, QtCore.QObject | QtCore.QByteArray | QtWidgets.QTableWidgetItem | QtGui.QPixmap
+    ):
         return Instance(value)
     return [wrap(item) for item in value] if isinstance(value, list) else value
 

@@ -64,6 +64,7 @@ class Application:
         scene.AddObserver(scene.EndImportEvent, self._onImported)
         scene.AddObserver(scene.EndBatchProcessEvent, self._onSettled)
         scene.AddObserver(scene.NodeAboutToBeRemovedEvent, self._onRemoving)
+        scene.AddObserver(scene.NodeAddedEvent, self._onAdded)
 
     def save(self, path):
         assert self.scene.WriteToMRB(str(path))
@@ -88,6 +89,18 @@ class Application:
 
     # What the desktop's Qt layer does to the scene.
 
+    @vtk.calldata_type(vtk.VTK_OBJECT)
+    def _onAdded(self, scene, _, node):
+        """The Data tree gives a hidden segmentation no item, and then fails on its segments."""
+
+        def onChanged(node, _):
+            tree = slicer.vtkMRMLSubjectHierarchyNode.GetSubjectHierarchyNode(scene)
+            if not tree.GetItemByDataNode(node):
+                vtk.vtkOutputWindow.GetInstance().DisplayErrorText("ERROR: Data tree\nno item")
+
+        if node.IsA("vtkMRMLSegmentationNode") and node.GetHideFromEditors():
+            node.AddObserver(node.SegmentationChangedEvent, onChanged)
+
     def _onImported(self, *_):
         """A plot's controller drops a line."""
         self._imported = True
@@ -96,10 +109,14 @@ class Application:
                 chart.RemoveNthPlotSeriesNodeID(0)
 
     def _onSettled(self, *_):
-        """A slice view's controller hides the first segmentation's segments."""
+        """A slice view's controller hides the first segmentation's segments, and the images."""
         imported, self._imported = self._imported, False
         if imported and (first := self.scene.GetFirstNodeByClass("vtkMRMLSegmentationNode")):
             first.GetDisplayNode().SetAllSegmentsVisibility(False)
+        for composite in (
+            self.scene.GetNodesByClass("vtkMRMLSliceCompositeNode") if imported else ()
+        ):
+            composite.SetBackgroundVolumeID(None)
 
     @vtk.calldata_type(vtk.VTK_OBJECT)
     def _onRemoving(self, scene, _, node):

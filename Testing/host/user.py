@@ -26,7 +26,7 @@ class User:
         self.ui, self.panel, self.logic = self.widget.ui, self.widget.panel, self.widget.logic
         self.runner, self.player = self.panel.controller.runner, self.panel.controller.player
         for dialog in ("getExistingDirectory", "getOpenFileName", "getSaveFileName"):
-            pythonqt.overrides[f"QFileDialog.{dialog}"] = lambda *_: str(self.path)
+            pythonqt.overrides[f"QFileDialog.{dialog}"] = lambda *_: self._choosePath()
         pythonqt.overrides["QMessageBox.exec_"] = self._answer
         pythonqt.overrides["QDesktopServices.openUrl"] = lambda _, url: self.opened.append(
             url.toLocalFile()
@@ -97,6 +97,12 @@ class User:
             QTest.mouseClick(self.view, button, pos=place)
         self.waitUntilIdle()
 
+    def point(self, world):
+        """One click on a point of the scene."""
+        QTest.mouseMove(self.view, place := self.view.pointAt(world))
+        QTest.mouseClick(self.view, LEFT, pos=place)
+        self.waitUntilIdle()
+
     def pixelsNear(self, colour):
         return int((np.abs(self.view.picture().astype(int) - colour).sum(axis=-1) < 30).sum())
 
@@ -119,6 +125,9 @@ class User:
         loop = QtCore.QEventLoop()
         QtCore.QTimer.singleShot(milliseconds, loop.quit)
         loop.exec()
+
+    def _choosePath(self):
+        return str(self.path.pop(0) if isinstance(self.path, list) else self.path)
 
     def _answer(self, box):
         self.messages.append(box.text())

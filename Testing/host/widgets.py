@@ -16,8 +16,9 @@ def stored(kind, name, changed=None):
 
 class ctkCollapsibleButton(QtWidgets.QWidget):
     _HEADER = 24
-    _text, _collapsed = "", False
+    _text, _collapsed, _collapsedHeight = "", False, 0
     text = stored(str, "_text")
+    collapsedHeight = stored(int, "_collapsedHeight")
     collapsed = stored(bool, "_collapsed", "_fold")
 
     def __init__(self, parent, **properties):

@@ -1,5 +1,6 @@
 """The panel, worked with the mouse: loading, segmenting, reviewing and exporting."""
 
+import json
 import logging
 import os
 import signal
@@ -18,6 +19,7 @@ from KidneyUNLSLib.Operations.Steps import job
 from KidneyUNLSLib.Scene import Browsing, Views
 from KidneyUNLSLib.Scene.FunctionNodes import CHART, CURVES
 from KidneyUNLSLib.Scene.SceneSeries import SceneSeries
+from mock_exam import Exam
 from support import phantom, real, score, series_path
 
 
@@ -194,6 +196,7 @@ def test_a_saved_scene_reopens_in_the_panel(segmented, desktop, tmp_path):
     assert (user.ui.lambda1Spin.value, user.ui.reportButton.enabled) == (3, True)
     assert np.array_equal(user.logic.labels(), before)
     assert user.pixelsNear(COLOURS[1]) > 100
+    assert Views.backgrounds(desktop.scene)[0] is user.logic.images.proxy
     chart, curves = map(user.logic.functionNodes().get, (CHART, CURVES))
     assert chart.GetNumberOfPlotSeriesNodes() == curves.GetNumberOfColumns() - 1
 
@@ -256,3 +259,47 @@ def test_reload_and_test(user):
     module.KidneyUNLSTest().runTest()
     assert "research" in description.helpText
     assert module.KidneyUNLSLogic is type(user.logic)
+
+
+def test_an_exam_says_whose_it_is_and_prints_that_only_on_request(user, tmp_path):
+    series = phantom(frames=12, size=96, step_s=8).series
+    exam = Exam(tmp_path / "exam")
+    exam.write(exam.images(5, "dce", list(series.pixels.astype(np.uint16)), series.times_s))
+    exam.add(2, "localizer", {0: 0})
+    user.path = exam.folder
+    user.click("openFolderAction")
+    assert user.ui.seriesCombo.currentText.startswith("Roe, Jane, 2024-02-29")
+    assert (
+        "Used: series 5" in user.ui.seriesLabel.text,
+        "Left out: series 2" in user.ui.seriesLabel.toolTip,
+    ) == (True, True)
+    assert user.ui.acquisitionEdits["flip_deg"].placeholderText == "15, from the files"
+    user.click("segmentButton")
+    user.type(user.ui.acquisitionEdits["flip_deg"], "20,5")
+    user.type(user.ui.acquisitionEdits["left_t1_s"], "1200")
+    assert "must be from" in user.messages.pop()
+    user.path = tmp_path / "results"
+    user.click("dicomAction")
+    summary = json.loads((user.path / "summary.json").read_text())
+    assert (
+        summary["function"]["acquisition"]["flip_deg"],
+        len(list(user.path.glob("dicom_seg/*"))) > 0,
+    ) == (20.5, True)
+
+    user.ui.reportSection.collapsed = False
+    user.type("readerEdit", "Dr Poe")
+    for name, identified in (("a.html", False), ("b.html", True)):
+        user.path = tmp_path / name
+        user.click("reportButton")
+        assert ("Dr Poe" in user.path.read_text(), "Roe, Jane" in user.path.read_text()) == (
+            True,
+            identified,
+        )
+        user.click("identifiedCheck")
+    user.path = [tmp_path / "results", tmp_path / "follow-up.html"]
+    user.click((1, "removeButton"))
+    user.click("followUpButton")
+    assert user.opened[-1].endswith("follow-up.html")
+    user.ui.reportSection.collapsed = True
+    user.desktop.application.saveChanges(tmp_path / "scene.mrml")
+    assert "Roe" not in (tmp_path / "scene.mrml").read_text()

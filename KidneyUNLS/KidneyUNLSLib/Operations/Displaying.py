@@ -62,6 +62,10 @@ def showFrame(session: Session, frame: int) -> None:
     update(session)
 
 
+def showSlice(session: Session, section: int) -> None:
+    Views.showSlice(session.series, section)
+
+
 def goToKidney(session: Session, label: int | None = None) -> None:
     """Move all three planes to a kidney; by default to the first."""
     result = session.result()
@@ -212,10 +216,9 @@ def _carried(values: Array, result: Result, source: int) -> Array:
     evidence, frame = result.evidence, result.series.frame
     labels, carried = result.frameLabels(frame), np.zeros_like(values)
     for kidney in evidence.kidneys:
-        motion = evidence.motion_mm(kidney)
-        shift = np.linalg.solve(evidence.affine[:3, :3], motion[frame] - motion[source])[::-1]
+        shift = result.shifts(kidney, source)[frame]
         inside = np.argwhere(labels == kidney.label)
-        origins = np.clip(inside - np.rint(shift).astype(int), 0, np.array(values.shape) - 1)
+        origins = np.clip(inside - shift, 0, np.array(values.shape) - 1)
         carried[*inside.T] = values[*origins.T]
     return carried
 
@@ -238,5 +241,5 @@ def _setSurfaces(proxy: Node, shown: bool) -> None:
 
 def _displayNode(session: Session, role: str, className: str) -> Node:
     node = referenced(session.parameterNode, role, className, f"KidneyUNLS {role}", saved=False)
-    node.SetAndObserveTransformNodeID(session.series.proxy.GetTransformNodeID())
+    session.series.place(node)  # a segmentation without an item in the Data tree logs errors
     return node

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
 import slicer
@@ -11,7 +11,7 @@ from kidney_unls.core.labels import COLOURS, NAMES
 from kidney_unls.worker import file_jobs
 
 from ..Scene import Browsing
-from ..Scene.Nodes import Node, fillVolume, fractions, referenced, requirePresent
+from ..Scene.Nodes import Node, fillVolume, fractions, freeName, referenced, requirePresent
 from ..Scene.Result import Result
 from . import Correcting, Loading, Measuring, Reviewing
 from .Session import Session
@@ -37,7 +37,7 @@ def exportToScene(session: Session, sequence: Node | None, frame: int | None = N
     yield from Correcting.applyPending(session, result)
     yield from result.read()
     series, scene = result.series, session.scene
-    name = scene.GetUniqueNameByString(f"Kidney labels {series.tag}".strip())
+    name = freeName(scene, f"Kidney labels {series.tag}".strip())
     if frame is not None:
         labels = result.frameLabels(frame)
         exported = volume = scene.AddNewNodeByClass("vtkMRMLLabelMapVolumeNode", name)
@@ -95,6 +95,14 @@ def writeReport(
     measured = yield from Measuring.measure(session, result)
     options = {"patient": patient, "overwrite": overwrite, **texts}
     return (yield from job(file_jobs.report, *measured, Path(path), options))
+
+
+def writeFollowUp(
+    session: Session, others: Sequence[Path | str], path: Path | str, overwrite: bool = False
+) -> Steps[Path]:
+    """Compare the current result with the results folders of the patient's other studies."""
+    measured = yield from Measuring.measure(session, (yield from _prepared(session, None)))
+    return (yield from job(file_jobs.follow_up, *measured, others, Path(path), overwrite))
 
 
 def _prepared(session: Session, sequence: Node | None) -> Steps[Result]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -38,7 +39,9 @@ def loadSeries(
 
 def loadSample(session: Session) -> Steps[Node]:
     """Add a simulated series to the scene. Returns its sequence."""
-    phantom = yield from job(jobs.call, "Simulating the sample", simulate_series)
+    phantom = yield from job(
+        jobs.call, "Simulating the sample", partial(simulate_series, protocol=True)
+    )
     return (yield from addSeries(session, phantom.series))
 
 

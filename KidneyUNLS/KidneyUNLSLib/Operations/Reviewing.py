@@ -8,10 +8,11 @@ from dataclasses import dataclass
 from kidney_unls.core.flags import QualityFlag
 from kidney_unls.core.patient import Patient
 
-from ..Scene import Browsing, Hierarchy, Inputs
+from ..Scene import Browsing, Hierarchy, Inputs, Views
 from ..Scene.Nodes import Node
 from ..Scene.OutlineCurve import OutlineCurve
 from ..Scene.SceneSeries import SOURCE
+from ..Scene.Tiles import Tile, tiles
 from . import Displaying
 from .Session import Origin, Session
 
@@ -67,6 +68,12 @@ def setReviewed(
     """Mark frames, by default all, as checked by the user."""
     result = session.result()
     result.setReviewed(range(result.evidence.shape[0]) if frames is None else frames, reviewed)
+
+
+def contactSheet(session: Session, slices: bool = False) -> list[Tile]:
+    """Pictures of every frame on the slice in view, or of the `slices` on the frame in view."""
+    result = session.result()
+    return tiles(result, None if slices else Views.sliceInView(result.series)[1])
 
 
 def inputNodes(session: Session) -> list[Node]:

@@ -86,7 +86,10 @@ def addResult(
     removeNode(session.node(EVIDENCE))
     if earlier and earlier.series.node is series.node and not _holdsWork(session, earlier):
         session.function(earlier).remove()
+        name = earlier.node.GetName()
         earlier.remove()
+        for node in (result.node, result.proxy):
+            node.SetName(name)
     return result.node
 
 

@@ -13,6 +13,7 @@ from kidney_unls.core.errors import KidneyUNLSError
 from kidney_unls.core.patient import Patient
 from kidney_unls.core.segmentation import Evidence, Settings
 from kidney_unls.io.evidence import load_evidence
+from kidney_unls.worker.worklist_jobs import Study
 
 from ..Scene.FunctionNodes import FunctionNodes
 from ..Scene.Guard import MODULE, RESULT, guard, resultNodes
@@ -48,9 +49,19 @@ class Display:
     drawn: dict[str, object] = field(default_factory=dict)  # what each part was last drawn for
 
 
+@dataclass
+class WorklistState:
+    studies: list[Study]
+    number: int = 0  # of the open one
+    series: Node | None = None  # its sequence
+    opened: Node | None = None  # its result, once that shows all that was stored
+    saved: object = None  # the work that its folder holds
+
+
 class Session:
     def __init__(self, scene: Node) -> None:
         self.scene, self.display = scene, Display()
+        self.worklist: WorklistState | None = None
         self.origins: dict[Node, Origin] = {}
         self._results: dict[Node, tuple[Result, FunctionNodes]] = {}
         self._examined: tuple[Node, Evidence] | None = None
@@ -152,4 +163,5 @@ class Session:
         return self.examined or (self.result().evidence if self.resultNode else None)
 
     def _forget(self) -> None:
+        self.worklist = None
         self.display, self.origins, self._results, self._examined = Display(), {}, {}, None

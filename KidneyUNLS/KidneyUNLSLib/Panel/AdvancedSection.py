@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import slicer
 from slicer.i18n import tr as _
@@ -75,23 +74,13 @@ class AdvancedSection(Section):
         if self.controller.player.active:
             self.controller.player.toggle()
         else:
-            self._load(paused=False)
+            self.controller.watchRun(None)
 
     def _step(self) -> None:
         if self.controller.player.active:
             self.controller.player.step()
         else:
-            self._load(paused=True)
-
-    def _load(self, paused: bool) -> None:
-        player, frame = self.controller.player, self.logic.frame
-
-        def onDone(iterates: list[Any]) -> None:
-            player.start([(frame, box, mask) for box, mask in iterates], None)
-            if paused:
-                player.toggle()
-
-        self.controller.start(_("Level set"), self.logic.evolve.steps(), onDone)
+            self.controller.watchRun(None, paused=True)
 
     def _toggleSurfaces(self) -> None:
         self.controller.player.stop()

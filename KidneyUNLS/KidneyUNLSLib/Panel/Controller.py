@@ -8,7 +8,9 @@ from typing import Any, TypeVar
 import qt
 from slicer.i18n import tr as _
 
+from kidney_unls.core.labels import RIGHT
 from kidney_unls.io.staging import AlreadyExistsError
+from kidney_unls.worker.contour_jobs import Iterate
 
 from ..Logic import KidneyUNLSLogic
 from ..Operations.Steps import Steps
@@ -26,6 +28,7 @@ class Controller:
     def __init__(self, ui: Any, logic: KidneyUNLSLogic, refresh: Callable[[], None]) -> None:
         self.ui, self.logic = ui, logic
         self.entered = False
+        self.kidney = RIGHT  # the one that the keys act on
         self.refreshing = False  # widgets are being set from the scene, not by the user
         self.placing: tuple[Any, str] | None = (
             None  # the button and the hint, while points are clicked
@@ -82,6 +85,28 @@ class Controller:
                 self.startWriting(steps, onDone, overwrite=True)
 
         self.start(_("Writing"), steps(overwrite), onDone, onError)
+
+    def watchRun(self, label: int | None, paused: bool = False) -> None:
+        """Play the run that gave a kidney, or all; unless the user moves on before it is ready."""
+        shown = self.logic.resultNode, self.logic.frame
+
+        def onDone(iterates: list[Iterate]) -> None:
+            if (
+                self.entered
+                and not self.placing
+                and shown == (self.logic.resultNode, self.logic.frame)
+            ):
+                self.player.start(iterates, label)
+                if paused:
+                    self.player.toggle()
+
+        self.start(
+            _("Level set"), self.logic.watch.steps(label), onDone, Dialogs.describe, quiet=True
+        )
+
+    def offerToWatch(self, label: int | None) -> None:
+        if self.ui.watchCheck.checked and self.entered:
+            self.watchRun(label)
 
     def place(
         self, node: Node, hint: str, onPlaced: Callable[[], object], button: Any = None

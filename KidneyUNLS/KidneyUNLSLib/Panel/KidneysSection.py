@@ -23,12 +23,11 @@ class KidneysSection(Section):
         super().__init__(controller)
         self._names = {RIGHT: _("Right"), LEFT: _("Left"), TRANSPLANT: _("Transplant")}
         self.rows = self.ui.rows = {label: self._addRow(label) for label in KEYS}
-        self.active = RIGHT  # the one that the keys act on
         self.on(self.ui.applyButton, lambda: self._correct(self.logic.spreadEdits.steps()))
         self.on(self.ui.discardButton, self._discard)
 
     def goTo(self, label: int) -> None:
-        self.active = label
+        self.controller.kidney = label
         if self.logic.resultNode is not None:
             self.controller.player.stop()
             self.logic.goToKidney(label)
@@ -40,14 +39,14 @@ class KidneysSection(Section):
             found = review is not None and label in review.labels
             flags = [f.reason for f in review.flags if f.label == label] if review else []
             row.sizeLabel.text = sizes.get(KEYS[label], "") if found or not review else _("none")
-            row.nameLabel.styleSheet = "font-weight: bold" if label == self.active else ""
+            row.nameLabel.styleSheet = (
+                "font-weight: bold" if label == self.controller.kidney else ""
+            )
             row.flagLabel.visible = bool(flags)
             row.flagLabel.toolTip = asTip("\n".join(dict.fromkeys(flags)))
             absent = state.whyNoResult or (None if found else _("This result has no such kidney."))
             enable(absent, row.goToButton, row.removeButton, *row.relabelActions)
             enable(state.whyNoResult, row.moreButton)
-            for button in (row.contourButton, row.drawButton, row.includeButton, row.excludeButton):
-                button.visible = False
         self._refreshHint(state)
 
     def _refreshHint(self, state: Snapshot) -> None:
@@ -107,7 +106,7 @@ class KidneysSection(Section):
                 hint = _("Click along the kidney's outline, then right-click.")
                 self.controller.place(curve, hint, self.controller.refreshSoon)
 
-        self.active, self.ui.cineButton.checked = label, False
+        self.controller.kidney, self.ui.cineButton.checked = label, False
         self.controller.start(_("Correcting"), self.logic.outlineCurve.steps(label), onOffered)
 
     def _discard(self) -> None:

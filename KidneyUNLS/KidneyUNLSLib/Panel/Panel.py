@@ -12,6 +12,8 @@ from ..Logic import KidneyUNLSLogic
 from ..Scene import Browsing
 from .AcquisitionSection import AcquisitionSection
 from .AdvancedSection import AdvancedSection
+from .ContactSheet import ContactSheet
+from .ContourTools import ContourTools
 from .Controller import Controller
 from .ExportSection import ExportSection
 from .KidneysSection import KidneysSection
@@ -22,6 +24,7 @@ from .Section import Snapshot
 from .SegmentSection import SegmentSection
 from .SeriesSection import SeriesSection
 from .Shortcuts import Shortcuts
+from .WorklistSection import WorklistSection
 
 _RETRY_MS = 100
 _MODIFIED = vtk.vtkCommand.ModifiedEvent
@@ -36,6 +39,9 @@ class Panel:
             SegmentSection(controller),
             kidneys := KidneysSection(controller),
             ReviewSection(controller),
+            ContourTools(controller),
+            ContactSheet(controller),
+            WorklistSection(controller),
             ResultsSection(controller),
             ExportSection(controller),
             ReportSection(controller),
@@ -93,8 +99,10 @@ class Panel:
         watched = [
             logic.parameterNode,
             logic.series and Browsing.findBrowser(logic.series),
+            *logic.scene.GetNodesByClass("vtkMRMLSliceNode"),
             *logic.scene.GetNodesByClass("vtkMRMLSliceCompositeNode"),
         ]
+        state.readable = True
         for number, node in enumerate(watched):
             controller.watch(f"state {number}", node, _MODIFIED, controller.refreshSoon)
         if controller.entered and not state.busy:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from collections import deque
 from collections.abc import Callable, Iterable
 
@@ -12,6 +13,7 @@ from kidney_unls.core.arrays import Box, Mask
 from ..Logic import KidneyUNLSLogic
 
 _ITERATE_MS, _FRAME_MS = 35, 60
+_LATE_S = 0.25
 
 
 class Player:
@@ -20,6 +22,7 @@ class Player:
         self._coming: deque[tuple[int, Box, Mask]] = deque()
         self._label: int | None = None
         self._home: tuple[object, int] | None = None  # the series and frame to come back to
+        self._due = 0.0  # when the next iterate should show
         self._timer = qt.QTimer()
         self._timer.connect("timeout()", self._tick)
 
@@ -36,36 +39,44 @@ class Player:
         self.stop()
         self._coming, self._label = deque(iterates), label
         self._home = self._logic.series, self._logic.frame
-        self._timer.start(_ITERATE_MS)
+        self.toggle()
         self._tick()
 
     def toggle(self) -> None:
         if self.playing:
             self._timer.stop()
         else:
-            self._timer.start()
+            self._due = time.monotonic()
+            self._timer.start(_ITERATE_MS)
 
     def step(self) -> None:
         self._timer.stop()
         self._tick()
 
     def stop(self) -> None:
-        """Stop, and show the result again on the frame in view."""
-        if self.active:
+        """Stop, and show the result again on the frame that was in view."""
+        if self._home is not None:
+            (series, frame), self._home = self._home, None
             self._timer.stop()
-            self._home = None
             self._logic.showIterate(None)
+            if series is not None and series is self._logic.series:
+                self._logic.frame = frame
             self._onChanged()
 
     def _tick(self) -> None:
-        series, home = self._home or (None, 0)
-        if series is None or series is not self._logic.series:
+        if not (self._coming and self._home and self._home[0] is self._logic.series):
             self.stop()
-        elif not self._coming:
-            self.stop()
-            self._logic.frame = home
-        else:
-            frame, box, mask = self._coming.popleft()
-            self._timer.setInterval(_ITERATE_MS if frame == self._logic.frame else _FRAME_MS)
-            self._logic.frame = frame
-            self._logic.showIterate((box, mask), self._label)
+            return
+        frame, box, mask = self._next()
+        # Where drawing is slow, iterates are left out so that the run lasts no longer.
+        while self.playing and self._coming and self._due < time.monotonic() - _LATE_S:
+            frame, box, mask = self._next()
+        self._logic.frame = frame
+        self._logic.showIterate((box, mask), self._label)
+
+    def _next(self) -> tuple[int, Box, Mask]:
+        iterate = self._coming.popleft()
+        travelling = self._coming and self._coming[0][0] == iterate[0]
+        self._timer.setInterval(pause := _ITERATE_MS if travelling else _FRAME_MS)
+        self._due += pause / 1000
+        return iterate

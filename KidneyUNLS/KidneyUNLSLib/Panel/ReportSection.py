@@ -4,6 +4,10 @@ from __future__ import annotations
 
 from slicer.i18n import tr as _
 
+from kidney_unls.io.layout import SUMMARY
+from kidney_unls.io.sources import natural_order
+
+from . import Dialogs
 from .Controller import Controller
 from .Section import Section, Snapshot, enable
 
@@ -18,6 +22,7 @@ class ReportSection(Section):
             ui.impressionEdit, lambda: keep(impression=ui.impressionEdit.plainText), "textChanged()"
         )
         self.on(ui.identifiedCheck, lambda: keep(identified=ui.identifiedCheck.checked))
+        self.on(ui.followUpButton, self._followUp)
 
     def refresh(self, state: Snapshot) -> None:
         ui, series = self.ui, state.series
@@ -27,7 +32,7 @@ class ReportSection(Section):
         known = series and self.logic.patientOf(series.node)
         enable(why or (None if known else _("No DICOM headers are at hand.")), ui.identifiedCheck)
         ui.identifiedCheck.checked = bool(known and notes.get("identified"))
-        ui.followUpButton.visible = False
+        enable(state.whyNoResult, ui.followUpButton)
         for edit, name, key in (
             (ui.labelEdit, "text", "label"),
             (ui.readerEdit, "text", "reader"),
@@ -35,3 +40,17 @@ class ReportSection(Section):
         ):
             if getattr(edit, name) != notes.get(key, ""):  # or the cursor would jump
                 setattr(edit, name, notes.get(key, ""))
+
+    def _followUp(self) -> None:
+        title = _("Choose an earlier study's results, or a folder of this patient's results")
+        if (folder := Dialogs.askForFolder(title, "output")) is None:
+            return
+        inside = sorted(
+            (file.parent for file in folder.glob(f"[!.]*/{SUMMARY}")), key=natural_order
+        )
+        others = [folder] if (folder / SUMMARY).exists() or not inside else inside
+        if path := Dialogs.askToSave(_("Save the follow-up"), "follow-up", ".html"):
+            self.controller.startWriting(
+                lambda overwrite: self.logic.writeFollowUp.steps(others, path, overwrite),
+                Dialogs.openFile,
+            )

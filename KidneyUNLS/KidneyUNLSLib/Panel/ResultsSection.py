@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from typing import Any
 
+import numpy as np
 import qt
 from slicer.i18n import tr as _
+
+from kidney_unls.core.errors import KidneyUNLSError
 
 from ..Operations.Displaying import EVIDENCE_MAPS
 from ..Scene import Contours, Views
@@ -17,6 +21,7 @@ from .Controller import Controller
 from .Section import Section, Snapshot, enable, fill, say
 
 _ROW_PADDING_PX = 4
+_PROBE_MS = 50  # between two curves under the mouse
 
 
 class ResultsSection(Section):
@@ -44,6 +49,11 @@ class ResultsSection(Section):
             lambda: controller.start(_("Measuring function"), logic.resetArtery.steps()),
         )
 
+        self._crosshair = logic.scene.GetFirstNodeByClass("vtkMRMLCrosshairNode")
+        self._probeTimer = qt.QTimer()
+        self._probeTimer.setSingleShot(True)
+        self._probeTimer.connect("timeout()", self._probe)
+
     def refresh(self, state: Snapshot) -> None:
         ui, function, display = self.ui, state.function, self.logic.display
         known = function is not None and function.frame is not None
@@ -51,6 +61,11 @@ class ResultsSection(Section):
         enable(why, ui.compartmentsCheck, ui.plotCheck, ui.regionsButton)
         ui.compartmentsCheck.checked = display.compartments
         ui.plotCheck.checked = bool(state.series) and Views.showsPlot(self.logic.scene)
+        probing = self.controller.entered and ui.plotCheck.checked and known
+        moved = self._crosshair.CursorPositionModifiedEvent
+        self.controller.watch(
+            "cursor", self._crosshair if probing else None, moved, self._probeSoon
+        )
         if function is None or state.fault:
             say(ui.headlineLabel, "")
         elif state.measured:
@@ -80,6 +95,15 @@ class ResultsSection(Section):
         if wanted != self._failed[0]:
             steps = self.logic.updateFunction.steps()
             self.controller.start(_("Measuring function"), steps, None, onError, quiet=True)
+
+    def _probeSoon(self) -> None:
+        if not self._probeTimer.active:
+            self._probeTimer.start(_PROBE_MS)
+
+    def _probe(self) -> None:
+        inView = self._crosshair.GetCursorPositionRAS(point := np.zeros(3))
+        with suppress(KidneyUNLSError):
+            self.logic.showCurveAt(point if inView else None)
 
     def _fillTable(self, rows: list[list[str]]) -> None:
         table = self.ui.numbersTable
@@ -118,7 +142,5 @@ class ResultsSection(Section):
             removeNode(curve)
 
         self.logic.showCompartments(True)
-        curve = Contours.markupsNode(
-            self.logic.parameterNode, "Artery", "Artery", ARTERY_COLOUR, saved=False
-        )
+        curve = Contours.promptNode(self.logic.scene, "ClosedCurve", ARTERY_COLOUR)
         self.controller.place(curve, _("Click around the artery, then right-click."), onDrawn)

@@ -32,7 +32,6 @@ class ReviewSection(Section):
         current = results.index(self.logic.resultNode) if results and self.logic.resultNode else -1
         fill(ui.resultCombo, [node.GetName() for node in results], current)
         ui.resultCombo.visible = len(results) > (current >= 0)
-        ui.sheetButton.visible = False
         enable(state.whyBusy, ui.resultCombo)
         enable(why, ui.frameReviewedCheck, ui.reviewedCheck)
         undoable, flagged = review and review.canUndo, review and (review.doubtful or review.flags)

@@ -29,6 +29,7 @@ class Snapshot:
     settings: Settings = field(default_factory=Settings)
     input: Node | None = None  # what Segment would run on
     series: SceneSeries | None = None
+    readable: bool = False  # the scene is not of a newer version
     times: Array | None = None
     review: Review | None = None
     function: FunctionNodes | None = None

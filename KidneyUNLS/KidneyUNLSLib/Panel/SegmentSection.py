@@ -32,5 +32,18 @@ class SegmentSection(Section):
         self.controller.start(_("Segmenting"), steps, self._onSegmented)
 
     def _onSegmented(self, result: Node) -> None:
-        self.logic.showOverlay(None)
-        self.logic.setUpViews()
+        logic = self.logic
+        logic.showOverlay(None)
+        logic.setUpViews()
+        frame = logic.frame
+
+        def onMeasured(nothing: None) -> None:
+            if logic.resultNode is result and logic.frame == frame:  # the user has not moved on
+                logic.frame = logic.functionNodes().frame or 0
+                self.controller.offerToWatch(None)
+
+        # The results' section reports a failure, when it tries in its turn.
+        steps = logic.updateFunction.steps()
+        self.controller.start(
+            _("Measuring function"), steps, onMeasured, lambda error: None, quiet=True
+        )

@@ -56,7 +56,7 @@ class SeriesSection(Section):
             titles,
             self._listed.index(state.input) if state.input in self._listed else -1,
         )
-        ui.choiceRow.visible, ui.worklistRow.visible = self._ambiguous is not None, False
+        ui.choiceRow.visible = self._ambiguous is not None
         enable(state.whyBusy, ui.seriesCombo, ui.openButton, ui.choiceButton)
         ui.seriesLabel.toolTip = ""
         if self._ambiguous is not None:
@@ -99,7 +99,7 @@ class SeriesSection(Section):
         if facts.frames == 1:
             text = _("One frame of {size}.")
         elif times is None:
-            text = _("{frames} frames of {size}. Frame times unknown.")
+            text = _("{frames} frames of {size}. Frame times unknown: type them below.")
         else:
             text = _("{frames} frames of {size} in {seconds:.0f} s.")
         text = text.format(

@@ -38,7 +38,7 @@ class Shortcuts:
                 getattr(row, f"{name}Button").toolTip += f" ({key})"
             self._add(
                 key,
-                lambda name=name: getattr(kidneys.rows[kidneys.active], f"{name}Button").click(),
+                lambda name=name: getattr(kidneys.rows[controller.kidney], f"{name}Button").click(),
             )
         self.enable(False)
 

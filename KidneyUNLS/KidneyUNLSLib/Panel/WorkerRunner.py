@@ -56,8 +56,13 @@ class WorkerRunner:
         return self.task is not None and not self.task.quiet
 
     def run(self, task: Task) -> None:
-        if self.task is not None and self.task.quiet and not task.quiet:
-            self._drop()
+        """A quiet task is dropped for any that is not, and never starts before one."""
+        if task.quiet and any(not one.quiet for one in self._waiting):
+            return
+        if not task.quiet:
+            self._waiting = deque(one for one in self._waiting if not one.quiet)
+            if self.task is not None and self.task.quiet:
+                self._drop()
         self._waiting.append(task)
         self._startNext()
 

@@ -9,23 +9,35 @@ from vtk.util import numpy_support
 from kidney_unls.core.arrays import Array, Mask
 from kidney_unls.core.errors import KidneyUNLSError
 
-from .Nodes import Colour, Node, fractions, referenced, setVoxels, transformed
+from .Nodes import Colour, Node, addNode, fractions, referenced, setVoxels, transformed
 from .SceneSeries import SceneSeries
 
 _OUTLINE_POINTS = 18
+_UNMOVED_MM = 0.01
 
 
-def markupsNode(
-    owner: Node, role: str, name: str, colour: Colour, kind: str = "ClosedCurve", saved: bool = True
-) -> Node:
+def markupsNode(owner: Node, role: str, name: str, colour: Colour, saved: bool = True) -> Node:
     """It has no move handle: on a curve, Slicer 5.12 logs an error for one at every redraw."""
-    node = referenced(owner, role, f"vtkMRMLMarkups{kind}Node", name, saved=saved)
+    return _styled(
+        referenced(owner, role, "vtkMRMLMarkupsClosedCurveNode", name, saved=saved), colour
+    )
+
+
+def promptNode(scene: Node, kind: str, colour: Colour) -> Node:
+    """A "Fiducial" or "ClosedCurve" that serves only to take the user's clicks."""
+    node = _styled(addNode(scene, f"vtkMRMLMarkups{kind}Node", "KidneyUNLS", saved=False), colour)
+    if kind == "ClosedCurve":
+        node.SetCurveTypeToLinear()
+    return node
+
+
+def _styled(node: Node, colour: Colour) -> Node:
     display = node.GetDisplayNode()
     display.SetSelectedColor(*fractions(colour))
     display.SetPropertiesLabelVisibility(False)
     display.SetPointLabelsVisibility(False)
-    display.SetGlyphScale(1.8)
-    display.SetLineThickness(0.2)
+    display.SetGlyphScale(1.5)
+    display.SetLineThickness(0.15)
     display.SetVisibility3D(False)
     return node
 
@@ -45,6 +57,12 @@ def controlPoints(node: Node) -> Array:
         if node.GetNthControlPointPositionStatus(n) == node.PositionDefined
     ]
     return np.reshape(placed, (-1, 3))
+
+
+def hasPoints(node: Node, world: Array) -> bool:
+    """Whether the node's control points are these."""
+    now = controlPoints(node)
+    return len(now) == len(world) and np.allclose(now.ravel(), np.ravel(world), 0, _UNMOVED_MM)
 
 
 def curvePoints(curve: Node | Array) -> Array:

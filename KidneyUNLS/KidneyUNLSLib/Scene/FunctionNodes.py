@@ -13,7 +13,7 @@ from kidney_unls.core.labels import KEYS, NOT_LABELLED
 from kidney_unls.function.measure import Function
 from kidney_unls.function.quantities import MAPS, QUANTITIES
 from kidney_unls.function.regions import ARTERY, REGION_KEYS, REGION_NAMES
-from kidney_unls.function.wording import split_text, table_of
+from kidney_unls.function.wording import headline, table_of
 from kidney_unls.worker.frames import Cropped
 
 from . import Plot
@@ -130,6 +130,11 @@ class FunctionNodes:
                 edits[shown == ARTERY] = ARTERY
         return edits if (edits != NOT_LABELLED).any() else None
 
+    def setEdits(self, edits: Array, frame: int) -> None:
+        """Edits made elsewhere, for the first measurement."""
+        self._store(np.zeros_like(edits), edits)
+        storeJson(self._owner, _FRAME, frame)
+
     def hasEdits(self) -> bool:
         try:
             return self.edits() is not None
@@ -163,10 +168,9 @@ class FunctionNodes:
     def write(self, function: Function, edits: Array | None) -> None:
         series, owner, numbers = self._result.series, self._owner, function.numbers
         edits = np.full_like(function.regions, NOT_LABELLED) if edits is None else edits
-        np.savez_compressed(stream := io.BytesIO(), regions=np.stack([function.regions, edits]))
-        storeBytes(owner, EDITS, stream.getvalue())
+        self._store(function.regions, edits)
         self._writeRegions(function.regions)
-        maps = {ENHANCEMENT: function.enhancement, **getattr(function, "maps", {})}
+        maps = {ENHANCEMENT: function.enhancement, **function.maps}
         for key, role in _MAP_ROLES.items():
             if key in maps:
                 name = MAP_TITLES[key].partition(" (")[0]
@@ -179,8 +183,8 @@ class FunctionNodes:
         columns = dict([function.curves.axis]) | function.curves.signals
         Plot.fillNumbers(self._node(CURVES, "Table", "Renogram curves"), columns)
         self._plot()
-        owner.SetAttribute(_HEADLINE, f"Split function: {split_text(numbers)}")
-        storeJson(owner, _FLAGS, [flag["message"] for flag in numbers.get("flags", [])])
+        owner.SetAttribute(_HEADLINE, headline(numbers))
+        storeJson(owner, _FLAGS, [_worded(**flag) for flag in numbers["flags"]])
         storeJson(owner, _FRAME, int(function.frame))
         self.markCurrent()
 
@@ -213,6 +217,10 @@ class FunctionNodes:
         stored = storedBytes(self._owner, EDITS)
         return None if stored is None else np.load(io.BytesIO(stored))["regions"]
 
+    def _store(self, computed: Array, edits: Array) -> None:
+        np.savez_compressed(stream := io.BytesIO(), regions=np.stack([computed, edits]))
+        storeBytes(self._owner, EDITS, stream.getvalue())
+
     def _writeRegions(self, regions: Array) -> None:
         keys = ("artery", *(KEYS[kidney.label] for kidney in self._result.evidence.kidneys))
         kinds = {v: kind for v, kind in REGIONS.items() if kind.id.startswith(keys) or v in regions}
@@ -231,6 +239,10 @@ class FunctionNodes:
         node = referenced(self._owner, role, f"vtkMRML{kind}Node", f"{name} {series.tag}".strip())
         series.place(node)
         return node
+
+
+def _worded(code: str, kidney: str | None, message: str) -> str:
+    return f"{kidney.capitalize()} kidney: {message}" if kidney else message
 
 
 def isNumber(cell: str) -> bool:

@@ -42,11 +42,13 @@ class _Guard:
     def __init__(self, scene: Any) -> None:
         self._held: list[tuple[Any, bool]] = []
         self._segments: list[tuple[Any, str]] = []  # that were visible as the import ended
+        self._backgrounds: list[tuple[Any, str | None]] = []  # of each view
         self._lines: list[tuple[Any, list[str]]] = []  # of each chart
         scene.AddObserver(scene.NodeAddedEvent, self._onAdded, _BEFORE_SLICER)
         scene.AddObserver(scene.EndImportEvent, self._onImported, _BEFORE_SLICER)
         scene.AddObserver(scene.NodeAboutToBeRemovedEvent, self._onRemoving, _BEFORE_SLICER)
         scene.AddObserver(scene.EndBatchProcessEvent, self._onSettled, -_BEFORE_SLICER)
+        scene.AddObserver(scene.StartCloseEvent, self._onClosing, _BEFORE_SLICER)
         self._resync(scene)
 
     @vtk.calldata_type(vtk.VTK_OBJECT)  # type: ignore[untyped-decorator]
@@ -70,6 +72,10 @@ class _Guard:
                 and browser.GetProxyNode(result)
             ):
                 browser.GetProxyNode(result).SetDisplayVisibility(False)
+        self._backgrounds = [
+            (composite, composite.GetBackgroundVolumeID())
+            for composite in scene.GetNodesByClass("vtkMRMLSliceCompositeNode")
+        ]
         self._segments = [
             (display, segment)
             for node in scene.GetNodesByClass("vtkMRMLSegmentationNode")
@@ -80,7 +86,10 @@ class _Guard:
         self._lines = [(c, _linesOf(c)) for c in scene.GetNodesByClass("vtkMRMLPlotChartNode")]
 
     def _onSettled(self, scene: Any, _: str) -> None:
-        """The view controllers hide segments and drop a curve, going by the last scene's check boxes."""
+        """The view controllers undo part of an import, going by what they showed before it."""
+        while self._backgrounds:
+            composite, volume = self._backgrounds.pop()
+            composite.SetBackgroundVolumeID(composite.GetBackgroundVolumeID() or volume)
         while self._segments:
             display, segment = self._segments.pop()
             display.SetSegmentVisibility(segment, True)
@@ -92,6 +101,11 @@ class _Guard:
                 for line in lines:
                     chart.AddAndObservePlotSeriesNodeID(line)
                 chart.EndModify(wasHeld)
+
+    def _onClosing(self, scene: Any, _: str) -> None:
+        """The Data tree goes first, and would log errors as the view controllers touch each display."""
+        for display in scene.GetNodesByClass("vtkMRMLSegmentationDisplayNode"):
+            display.DisableModifiedEventOn()
 
     def _resync(self, scene: Any) -> None:
         """A proxy is read from a file of its own, which may be stale: the sequence counts."""

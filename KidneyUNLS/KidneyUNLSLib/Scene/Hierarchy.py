@@ -42,6 +42,12 @@ def moveFolder(series: Node, parent: int) -> None:
     _tree(series).SetItemParent(fileUnder(series, series), parent)
 
 
+def removeIfEmpty(scene: Node, folder: int) -> None:
+    tree = slicer.vtkMRMLSubjectHierarchyNode.GetSubjectHierarchyNode(scene)
+    if not tree.GetNumberOfItemChildren(folder):
+        tree.RemoveItem(folder)
+
+
 def patientAbove(node: Node) -> Patient | None:
     """What the DICOM module has put in the tree above this node."""
     tree = _tree(node)

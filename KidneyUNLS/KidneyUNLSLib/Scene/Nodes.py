@@ -5,6 +5,7 @@ from __future__ import annotations
 import base64
 import hashlib
 import json
+from itertools import count
 from typing import Any
 
 import numpy as np
@@ -75,24 +76,33 @@ def isImage(node: Node) -> bool:
     )
 
 
-def referenced(owner: Node, role: str, className: str, name: str, *, saved: bool = True) -> Node:
-    """The node that `owner` refers to as `role`; made on first use.
+def freeName(scene: Node, name: str) -> str:
+    """Slicer's own would go on counting names that are no longer in use."""
+    names = (f"{name} ({number})" if number > 1 else name for number in count(1))
+    return next(one for one in names if scene.GetFirstNodeByName(one) is None)
 
-    One that is not `saved` serves the display alone, and is listed nowhere.
-    """
-    node = owner.GetNodeReference(role)
-    if node is None:
-        scene, node = owner.GetScene(), getattr(slicer, className)()
-        node.SetName(scene.GetUniqueNameByString(name))
-        node.SetAttribute(HELPER, "1")
-        node.SetSaveWithScene(saved)
-        node.SetHideFromEditors(not saved)
-        scene.AddNode(node)
-        if node.IsA("vtkMRMLDisplayableNode"):
-            node.CreateDefaultDisplayNodes()
-            node.GetDisplayNode().SetSaveWithScene(saved)
-        owner.SetNodeReferenceID(role, node.GetID())
+
+def addNode(scene: Node, className: str, name: str, *, saved: bool = True) -> Node:
+    """One that is not `saved` serves the display alone, and is listed nowhere."""
+    node = getattr(slicer, className)()
+    node.SetName(freeName(scene, name))
+    node.SetAttribute(HELPER, "1")
+    node.SetSaveWithScene(saved)
+    node.SetHideFromEditors(not saved)
+    scene.AddNode(node)
+    if node.IsA("vtkMRMLDisplayableNode"):
+        node.CreateDefaultDisplayNodes()
+        node.GetDisplayNode().SetSaveWithScene(saved)
     return node
+
+
+def referenced(owner: Node, role: str, className: str, name: str, *, saved: bool = True) -> Node:
+    """The node that `owner` refers to as `role`; made on first use."""
+    if owner.GetNodeReference(role) is None:
+        owner.SetNodeReferenceID(
+            role, addNode(owner.GetScene(), className, name, saved=saved).GetID()
+        )
+    return owner.GetNodeReference(role)
 
 
 def references(owner: Node, role: str) -> list[Node]:

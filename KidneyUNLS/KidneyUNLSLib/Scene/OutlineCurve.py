@@ -4,8 +4,6 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-import numpy as np
-
 from kidney_unls.core.labels import COLOURS
 
 from . import Contours, Views
@@ -13,7 +11,6 @@ from .Nodes import Node, storedJson, storeJson
 from .Result import OUTLINE, Result
 
 _MADE_FOR = "KidneyUNLS.MadeFor"  # the label, the frame, and the points as they were offered
-_UNMOVED_MM = 0.01
 
 
 @dataclass(frozen=True)
@@ -28,11 +25,8 @@ class OutlineCurve:
         if (node := result.node.GetNodeReference(OUTLINE)) is None:
             return None
         label, frame, offered = storedJson(node, _MADE_FOR)
-        now = Contours.controlPoints(node)
-        same = len(now) == len(offered) and np.allclose(
-            now.ravel(), np.ravel(offered), 0, _UNMOVED_MM
-        )
-        return cls(node, label, frame, len(now) > 2 and not same)
+        drawn = node.GetNumberOfDefinedControlPoints() > 2
+        return cls(node, label, frame, drawn and not Contours.hasPoints(node, offered))
 
 
 def offerOutline(result: Result, label: int) -> Node:

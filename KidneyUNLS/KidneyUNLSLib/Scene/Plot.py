@@ -18,7 +18,8 @@ CURSOR = "cursor"  # the column of the curve under the mouse
 _COLOURS = {KEYS[label]: colour for label, colour in COLOURS.items()} | {CURSOR: (0, 0, 0)}
 _STYLES = {"": "solid", "cortex": "dash", "medulla": "dot", "collecting": "dash-dot"}
 # In place of a legend, which Slicer can only draw over the curves.
-_KEY = "Parenchyma, cortex (dashed), medulla (dotted), collecting system (dash-dot)"
+_KEY = "Parenchyma; cortex dashed, medulla dotted, urine dash-dot; artery red, mouse black"
+_HEADROOM = 1.6  # the top of the chart, over the parenchyma's peak
 
 
 def fillNumbers(node: Node, columns: Mapping[str, Array]) -> None:
@@ -53,16 +54,14 @@ def drawCurves(chart: Node, table: Node) -> list[Node]:
     clearChart(chart)
     axis, *names = (table.GetColumnName(n) for n in range(table.GetNumberOfColumns()))
     chart.SetTitle(_KEY)
-    chart.SetTitleFontSize(12)
+    chart.SetTitleFontSize(13)
     chart.SetLegendVisibility(False)
     chart.SetXAxisTitle("Time (s)" if axis == "time_s" else "Frame")
     chart.SetYAxisTitle("Signal")
-    # The artery's peak would flatten the kidneys' curves.
-    kidneys = [
-        table.GetTable().GetColumnByName(name).GetRange() for name in names if name != "artery"
-    ]
+    # The peaks of the artery and the urine would flatten the parenchyma's curves.
+    kidneys = [table.GetTable().GetColumnByName(n).GetRange() for n in names if n in KEYS.values()]
     chart.SetYAxisRangeAuto(not kidneys)
-    chart.SetYAxisRange(min(np.min(kidneys, initial=0), 0), 1.15 * np.max(kidneys, initial=1))
+    chart.SetYAxisRange(min(np.min(kidneys, initial=0), 0), _HEADROOM * np.max(kidneys, initial=1))
     return [addLine(chart, table, name) for name in names]
 
 

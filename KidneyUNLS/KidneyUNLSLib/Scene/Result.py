@@ -6,12 +6,13 @@ from collections.abc import Generator, Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
 import slicer
 
 from kidney_unls import __version__
 from kidney_unls.core.arrays import Array
 from kidney_unls.core.errors import KidneyUNLSError
-from kidney_unls.core.segmentation import Evidence
+from kidney_unls.core.segmentation import Evidence, Kidney
 from kidney_unls.io.evidence import load_evidence
 from kidney_unls.worker.frames import Cropped
 from kidney_unls.worker.jobs import Outlines
@@ -20,6 +21,7 @@ from . import Browsing
 from .Guard import IS_RESULT
 from .Nodes import (
     Node,
+    freeName,
     removeNode,
     requirePresent,
     setSegmentation,
@@ -86,7 +88,7 @@ class Result:
         built = yield from _build(dict(enumerate(state.outlines.frames)), series)
         requirePresent(series.node, "series")
         scene = series.node.GetScene()
-        node.SetName(scene.GetUniqueNameByString(f"Kidneys {series.tag}".strip()))
+        node.SetName(freeName(scene, f"Kidneys {series.tag}".strip()))
         scene.AddNode(node).SetNodeReferenceID(SERIES, series.node.GetID())
         result = cls(node)
         result._adopt(state, built)
@@ -163,6 +165,16 @@ class Result:
             raise KidneyUNLSError(f"The result has no frame {frame}.")
         return outlines.frames[frame].whole(outlines.evidence.shape)
 
+    def shifts(self, kidney: Kidney, source: int) -> Array:
+        """How far a kidney has moved from frame `source` on each frame, in whole voxels (k, j, i)."""
+        motion = self.evidence.motion_mm(kidney)
+        steps = np.linalg.solve(self.evidence.affine[:3, :3], (motion - motion[source]).T)
+        return np.rint(steps.T[:, ::-1]).astype(int)
+
+    def markComputed(self, checksums: list[int]) -> None:
+        """Frames with other checksums count as painted on."""
+        storeJson(self.node, _COMPUTED, checksums)
+
     def holdsWork(self) -> bool:
         """Whether the user has edited or reviewed anything."""
         try:
@@ -205,7 +217,7 @@ class Result:
         self.node.StorableModified()
         proxy = self.proxy
         setSegmentation(proxy, self.node.GetNthDataNode(self.series.frame).GetSegmentation())
-        storeJson(self.node, _COMPUTED, state.computed)
+        self.markComputed(state.computed)
 
 
 def _build(

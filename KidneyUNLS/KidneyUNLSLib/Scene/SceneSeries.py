@@ -23,8 +23,10 @@ from . import Browsing, Hierarchy
 from .Nodes import (
     Node,
     fillVolume,
+    freeName,
     isImage,
     readMatrix,
+    removeNode,
     storeBytes,
     storedBytes,
     storedJson,
@@ -71,7 +73,7 @@ class SceneSeries:
         """A new sequence with its browser. `source` is the volume that it was made from."""
         node = slicer.vtkMRMLSequenceNode()
         kind = "Simulated DCE" if series.simulated else "DCE"
-        node.SetName(scene.GetUniqueNameByString(f"{kind} {series.fingerprint[:6]}"))
+        node.SetName(freeName(scene, f"{kind} {series.fingerprint[:6]}"))
         node.SetIndexName("frame" if series.times_s is None else "time")
         node.SetIndexUnit("" if series.times_s is None else "s")
         node.SetAttribute(FINGERPRINT, series.fingerprint)
@@ -90,6 +92,15 @@ class SceneSeries:
             storeBytes(node, _ARTERIAL, _packed(series.arterial_slice))
         Hierarchy.fileUnder(node, source or node, node, added.proxy)
         return added
+
+    def remove(self) -> None:
+        """With its browser, and its folder if nothing else is in that."""
+        browser, proxy = Browsing.browserOf(self.node), self.proxy
+        folder = Hierarchy.fileUnder(self.node, proxy)
+        scene = self.node.GetScene()
+        for node in (browser, proxy, self.node.GetNodeReference(_ARTERIAL), self.node):
+            removeNode(node)
+        Hierarchy.removeIfEmpty(scene, folder)
 
     @property
     def proxy(self) -> Node:

@@ -7,7 +7,7 @@ import slicer
 
 from kidney_unls.core.arrays import Array
 
-from .Nodes import Node, readMatrix, toMatrix
+from .Nodes import Node, readMatrix
 from .SceneSeries import SceneSeries
 
 _LAYOUT = slicer.vtkMRMLLayoutNode
@@ -24,7 +24,8 @@ _WITH_PLOT = """<layout type="vertical" split="true">
 </layout>"""
 _SAMPLE_STEP = 37  # a prime, so that no column is favoured
 _WINDOW_PERCENTILES = 0.5, 99.0
-_END_OF_FIRST_PASS = 0.25  # of the steepest rise
+_ENHANCING_SHARE = 0.05  # of the image: about what the arteries and kidneys take up
+_NEAR_PEAK = 0.9
 
 
 def backgrounds(scene: Node) -> list[Node]:
@@ -45,10 +46,12 @@ def setBackground(series: SceneSeries) -> None:
 
 
 def corticalFrame(series: SceneSeries) -> int:
-    """Where the first pass ends, judged from the whole image."""
-    rises = np.diff([_sample(series, n).mean() for n in range(series.shape[0])], append=-np.inf)
-    steepest = int(rises.argmax())
-    return steepest + int((rises[steepest:] <= _END_OF_FIRST_PASS * rises[steepest]).argmax())
+    """Before any kidney is known: the frame after the most enhancing voxels near their peak."""
+    samples = np.array([_sample(series, n) for n in range(series.shape[0])], np.float32)
+    rises = np.sort(samples - samples[0])[:, -int(samples.shape[1] * _ENHANCING_SHARE) - 1 :].mean(
+        axis=1
+    )
+    return min(int(np.argmax(rises >= _NEAR_PEAK * rises.max())) + 1, len(rises) - 1)
 
 
 def showSeries(series: SceneSeries) -> None:
@@ -61,17 +64,13 @@ def showSeries(series: SceneSeries) -> None:
     setBackground(series)
     middle = series.toWorld(np.array([series.shape[1:]]) // 2)[0]
     extents = grid.shape * grid.spacing
-    main = _mainAxis(series)
+    oblique = not np.allclose(np.abs(grid.directions).max(axis=1), 1)
     for axis, (name, _) in enumerate(_VIEWS):
         if (view := proxy.GetScene().GetSingletonNode(name, "vtkMRMLSliceNode")) is None:
             continue
-        if axis == main:
-            across, up = grid.directions[2], -grid.directions[1]
-            pose = np.eye(4)
-            pose[:3, :3] = np.column_stack([across, up, np.cross(across, up)])
-            view.GetSliceToRAS().DeepCopy(toMatrix(pose))
-        else:
-            view.SetOrientation(("Sagittal", "Coronal", "Axial")[axis])
+        view.SetOrientation(("Sagittal", "Coronal", "Axial")[axis])
+        if oblique:
+            view.RotateToVolumePlane(proxy, False)
         sizes = extents @ np.abs(grid.directions @ _pose(view)[:3, :2])
         scale = (sizes / view.GetDimensions()[:2]).max()
         view.SetFieldOfView(*scale * np.array(view.GetDimensions()[:2]), view.GetFieldOfView()[2])
@@ -103,8 +102,7 @@ def sliceInView(series: SceneSeries) -> tuple[int, int]:
     """The axis (of k, j, i) across the slices, and the number of the slice that is shown."""
     axis = series.grid.slice_axis
     count = series.shape[1 + axis]
-    view = series.node.GetScene().GetSingletonNode(_VIEWS[_mainAxis(series)][0], "vtkMRMLSliceNode")
-    if view is None:
+    if (view := _mainView(series)) is None:
         return axis, count // 2
     return axis, int(
         np.clip(np.rint(series.toIndex(_pose(view)[None, :3, 3])[0, axis]), 0, count - 1)
@@ -116,6 +114,20 @@ def planeThrough(scene: Node, world: Array) -> Array | None:
     poses = [_pose(v) for v in scene.GetNodesByClass("vtkMRMLSliceNode") if v.IsMappedInLayout()]
     nearest = min(poses, key=lambda pose: abs(pose[:3, 2] @ (world - pose[:3, 3])), default=None)
     return None if nearest is None else nearest[:3, 2]
+
+
+def planeAcross(scene: Node, direction: Array) -> tuple[Array, Array] | None:
+    """A point and the normal of the view that lies most nearly across a direction."""
+    poses = map(_pose, scene.GetNodesByClass("vtkMRMLSliceNode"))
+    nearest = max(poses, key=lambda pose: abs(pose[:3, 2] @ direction), default=None)
+    return None if nearest is None else (nearest[:3, 3], nearest[:3, 2])
+
+
+def showSlice(series: SceneSeries, section: int) -> None:
+    if (view := _mainView(series)) is not None:
+        index = np.array(series.shape[1:]) // 2
+        index[series.grid.slice_axis] = section
+        view.JumpSliceByOffsetting(*series.toWorld(index[None])[0])
 
 
 def goTo(series: SceneSeries, mask: Array) -> None:
@@ -147,6 +159,10 @@ def _sample(series: SceneSeries, frame: int) -> Array:
 
 def _pose(view: Node) -> Array:
     return readMatrix(lambda matrix: matrix.DeepCopy(view.GetSliceToRAS()))
+
+
+def _mainView(series: SceneSeries) -> Node | None:
+    return series.node.GetScene().GetSingletonNode(_VIEWS[_mainAxis(series)][0], "vtkMRMLSliceNode")
 
 
 def _mainAxis(series: SceneSeries) -> int:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -18,7 +18,9 @@ from ..function.measure import Function
 from ..io.labelmaps import write_labelmaps
 from ..io.reading import read_series
 from ..io.results import write_results
+from ..report.follow_up import write_follow_up
 from ..report.report import write_report_of
+from ..report.study import Study
 from .jobs import Outlines, Workspace
 
 
@@ -83,11 +85,20 @@ def results(
     folder: Path,
     extras: Collection[str],
     overwrite: bool,
+    reading: dict[str, Any] | None = None,
 ) -> None:
     workspace.progress("Writing", 0)
     result = _Untransformed(outlines.unpack().labels, outlines.evidence, outlines.reviewed)
     series = replace(workspace.series, affine=affine)
-    write_results(series, result, folder, function=function, extras=extras, overwrite=overwrite)
+    write_results(
+        series,
+        result,
+        folder,
+        function=function,
+        extras=extras,
+        reading_options=reading,
+        overwrite=overwrite,
+    )
 
 
 def report(
@@ -100,3 +111,16 @@ def report(
     workspace.progress("Writing the report", 0)
     series = workspace.series
     return write_report_of(series, outlines.unpack(series), function, path, **options)
+
+
+def follow_up(
+    workspace: Workspace,
+    outlines: Outlines,
+    function: Function,
+    others: Sequence[Path | str],
+    path: Path,
+    overwrite: bool,
+) -> Path:
+    workspace.progress("Writing the follow-up", 0)
+    current = Study.of(workspace.series, outlines.unpack(), function)
+    return write_follow_up([*others, current], path, overwrite=overwrite)
