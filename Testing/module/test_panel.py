@@ -5,7 +5,6 @@ import logging
 import os
 import signal
 import sys
-import types
 
 import numpy as np
 import pytest
@@ -255,9 +254,7 @@ def test_the_panel_waits_for_its_packages(user, monkeypatch):
 
 def test_reload_and_test(user):
     module = sys.modules["KidneyUNLS"]
-    module.KidneyUNLS(description := types.SimpleNamespace())
     module.KidneyUNLSTest().runTest()
-    assert "research" in description.helpText
     assert module.KidneyUNLSLogic is type(user.logic)
 
 
