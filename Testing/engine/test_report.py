@@ -80,6 +80,15 @@ def test_the_folder_gives_the_panels_report_and_holds_the_maps(results, tmp_path
     assert all(np.array_equal(stored[f"{key}.nii.gz"], maps[key]) for key in maps)
 
 
+def test_an_artery_on_a_slice_of_its_own_is_pictured_there(tmp_path):
+    series, result, _ = measured(**SLICE)
+    series = replace(series, arterial_slice=series)
+    write_results(series, result, tmp_path)
+    image, region = Study.read(tmp_path).arterial_slice.pixels
+    assert image[region > 0].min() > np.percentile(image, 98)
+    assert "On the slice beside the slab" in pages(write_report(tmp_path))[0]
+
+
 def test_what_is_typed_stays_text(command, results):
     typed = ("label", "reader", "impression", "patient-name", "patient-id")
     command("report", results, *(f"--{name}=<i>{{{{{name}}}}}Ü" for name in typed))

@@ -6,6 +6,7 @@ SUMMARY, REPORT = "summary.json", "report.html"
 LABELS, PICTURE, CURVES = "labels.nii.gz", "outlines.png", "curves.csv"
 COMPARTMENTS, ENHANCEMENT = "compartments.nii.gz", "enhancement.nii.gz"
 KEY_FRAME, EXCRETION = "key_frame.nii.gz", "excretion.nii.gz"
+ARTERIAL_SLICE = "arterial_slice.nii.gz"
 REVIEW = "review.npz"  # the panel's, and never replaced with the results
 MAP_FILES = {key: f"{key}.nii.gz" for key in MAPS}
 # What is written on request, by the name that --save takes. A sub-folder ends in a slash.

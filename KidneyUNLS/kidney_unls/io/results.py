@@ -18,6 +18,7 @@ from ..report.picture import outlines_picture
 from .extras import check_extras, files_of, write_extras
 from .labelmaps import write_labelmaps
 from .layout import (
+    ARTERIAL_SLICE,
     COMPARTMENTS,
     CURVES,
     ENHANCEMENT,
@@ -37,7 +38,7 @@ from .summary import Summary, summarise, to_json
 
 _ALWAYS = (LABELS, PICTURE, CURVES, COMPARTMENTS, ENHANCEMENT, KEY_FRAME)
 # What an earlier run may have left. It goes with that run's results, so that nothing stale stays.
-_OPTIONAL = (REPORT, EXCRETION, *MAP_FILES.values(), *EXTRAS.values())
+_OPTIONAL = (REPORT, EXCRETION, ARTERIAL_SLICE, *MAP_FILES.values(), *EXTRAS.values())
 
 
 def write_results(
@@ -73,7 +74,15 @@ def write_results(
     function = function or measure_function(series, result)
     summary = summarise(series, result, function, reading_options)
     volumes = volumes_of(series, result, function)
-    names = [LABELS, PICTURE, CURVES, *volumes, *files_of(extras)]
+    beside = arterial_slice_of(series, function)
+    names = [
+        LABELS,
+        PICTURE,
+        CURVES,
+        *volumes,
+        *([ARTERIAL_SLICE] if beside else []),
+        *files_of(extras),
+    ]
     with staged(
         Path(folder),
         [*names, SUMMARY],
@@ -84,6 +93,8 @@ def write_results(
         write_labelmaps(replace(series, pixels=result.labels), scratch / LABELS)
         for name, values in volumes.items():
             write_nifti(scratch / name, values, series)
+        if beside:
+            write_nifti(scratch / ARTERIAL_SLICE, beside.pixels, beside.affine)
         (scratch / PICTURE).write_bytes(outlines_picture(series, result, function.frame))
         (scratch / CURVES).write_text(function.curves.to_csv(), newline="")
         write_extras(series, result, function, scratch, extras)
@@ -112,6 +123,15 @@ def volumes_of(series: Series, result: Segmentation, function: Function) -> dict
     if isinstance(baseline := function.numbers["baseline_frames"], int):
         volumes[EXCRETION] = _late_enhancement(series, result, baseline)
     return volumes
+
+
+def arterial_slice_of(series: Series, function: Function) -> Series | None:
+    """If the artery was measured on a slice of its own: that image, then the region as a frame."""
+    if series.arterial_slice is None or function.artery_beside is None:
+        return None
+    frame, region = function.artery_beside
+    image = series.arterial_slice.pixels[frame]
+    return Series(np.stack([image, region.astype(image.dtype)]), series.arterial_slice.affine)
 
 
 def changed_files(folder: Path, summary: Summary, names: Collection[str]) -> list[str]:

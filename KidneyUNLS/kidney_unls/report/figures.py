@@ -13,6 +13,7 @@ from scipy import ndimage
 from ..core.arrays import Array, Mask, bounding_box
 from ..core.grid import WorkingGrid
 from ..core.labels import COLOURS
+from ..core.series import Series
 from ..function.quantities import QUANTITIES
 from ..function.regions import ARTERY, REGION_KEYS
 from ..io.layout import COMPARTMENTS, EXCRETION, KEY_FRAME, LABELS, MAP_FILES
@@ -61,7 +62,8 @@ def figures_of(study: Study) -> tuple[list[Figure], list[Figure]]:
     ):
         return [], []
     view = _View(study)
-    anatomy = [*map(view.compartments, view.sections), view.artery(), view.excretion()]
+    artery = _artery_beside(study.arterial_slice) if study.arterial_slice else view.artery()
+    anatomy = [*map(view.compartments, view.sections), artery, view.excretion()]
     maps = [view.map(key) for key, name in MAP_FILES.items() if name in study.volumes]
     return [figure for figure in anatomy if figure], maps
 
@@ -75,6 +77,7 @@ class _View:
         self._volumes = {name: self._grid.upright(one) for name, one in study.volumes.items()}
         self._times, self._frame = study.summary["times_s"], study.summary["function"]["frame"]
         self._labels, self._regions = self._volumes[LABELS], self._volumes[COMPARTMENTS]
+        self._kidneys = study.summary["function"]["kidneys"]
         self.sections = best_sections(self._labels)
         self._section = self.sections[0]
         # The artery is far brighter than the rest, so it must not set the window.
@@ -104,9 +107,9 @@ class _View:
                 legend.append((name, f"rgb{colour}"))
         title = "Compartments." if legend else "Outlines."
         if has_artery:
-            self._mark_artery(picture, self._artery[0][box])
+            _mark_artery(picture, self._artery[0][box], self._grid)
             legend.append(("Artery", f"rgb{_ARTERY_COLOUR}"))
-        url = self._url(picture, self._labels[section][box])
+        url = _url(picture, self._grid, self._labels[section][box])
         return Figure(url, sides_of(self._grid), title, self._where(section), legend)
 
     def artery(self) -> Figure | None:
@@ -114,11 +117,8 @@ class _View:
             return None
         section = int(self._artery.sum(axis=(1, 2)).argmax())
         box = self._around(self._labels.max(axis=0) | self._artery[section])
-        image = self._volumes[KEY_FRAME][section][box]
-        picture = np.dstack([grey_of(image, *window_of(image))] * 3)
-        self._mark_artery(picture, self._artery[section][box])
-        note = f"Where it was measured. {self._where(section)}"
-        return Figure(self._url(picture), sides_of(self._grid), "Arterial input.", note)
+        image, artery = self._volumes[KEY_FRAME][section][box], self._artery[section][box]
+        return _artery_figure(image, artery, self._grid, self._where(section))
 
     def excretion(self) -> Figure | None:
         if EXCRETION not in self._volumes:
@@ -126,12 +126,12 @@ class _View:
         below = (slice(self._box[0].start, None), self._box[1])  # the ureters run to the bladder
         projection = self._volumes[EXCRETION].max(axis=0)[below]
         grey = grey_of(projection, 0, float(np.percentile(projection, 99.9)))
-        kind = "projection" if len(self._labels) > 1 else "phase"
-        title = f"Excretory {kind}." if self._shows_drainage else "End of the scan."
-        note = (
-            "Enhancement on the last frame" + ", through all slices" * (kind == "projection") + "."
+        kind, scope = (
+            ("projection", ", through all slices") if len(self._labels) > 1 else ("phase", "")
         )
-        return Figure(self._url(np.dstack([grey] * 3)), sides_of(self._grid), title, note)
+        title = f"Excretory {kind}." if self._shows_drainage else "End of the scan."
+        note = f"Enhancement on the last frame{scope}."
+        return Figure(_url(np.dstack([grey] * 3), self._grid), sides_of(self._grid), title, note)
 
     def map(self, key: str) -> Figure:
         values = self._volumes[MAP_FILES[key]]
@@ -144,8 +144,10 @@ class _View:
             _encoded(Image.fromarray(_coloured(np.linspace(0, 1, 256)[None]).astype(np.uint8))),
             [f"{tick:g}" for tick in ticks],
         )
-        url, quantity = self._url(picture, labels), QUANTITIES[key]
-        return Figure(url, sides_of(self._grid), quantity.name, f"({quantity.unit})", bar=bar)
+        url, quantity = _url(picture, self._grid, labels), QUANTITIES[key]
+        blank = [name for name, own in self._kidneys.items() if isinstance(own[key], dict)]
+        note = f"({quantity.unit})" + f". Not measured: {', '.join(blank)}." * bool(blank)
+        return Figure(url, sides_of(self._grid), quantity.name, note, bar=bar)
 
     def _around(self, mask: Array) -> tuple[slice, ...]:
         """Rows and columns that hold the mask, in the shape of a picture on the page."""
@@ -159,22 +161,36 @@ class _View:
     def _grey(self, section: int, box: tuple[slice, ...]) -> Array:
         return np.dstack([grey_of(self._volumes[KEY_FRAME][section][box], *self._window)] * 3)
 
-    def _mark_artery(self, picture: Array, artery: Mask) -> None:
-        spacing = self._grid.upright_spacing[1:]
-        distance = ndimage.distance_transform_edt(~artery, spacing)
-        picture[artery | (np.abs(distance - _RING_MM) <= spacing.max() / 2)] = _ARTERY_COLOUR
-
     def _where(self, section: int) -> str:
         places = [f"slice {section + 1} of {len(self._labels)}"] * (len(self._labels) > 1)
         if self._times and len(self._times) > 1:
             places.append(f"at {self._times[self._frame]:.0f} s")
         return f"{', '.join(places).capitalize()}." if places else ""
 
-    def _url(self, picture: Array, labels: Array | None = None) -> str:
-        picture = resized(picture, size := size_of(picture.shape[:2], self._grid, _PIXELS))
-        for label, edge in () if labels is None else edges_of(labels, size, reach=2):
-            picture[edge] = COLOURS[label]
-        return _encoded(Image.fromarray(picture))
+
+def _artery_beside(beside: Series) -> Figure:
+    grid = WorkingGrid(beside.affine, beside.pixels.shape[1:])
+    image, artery = grid.upright(beside.pixels)[:, 0]
+    return _artery_figure(image, artery > 0, grid, "On the slice beside the slab.")
+
+
+def _artery_figure(image: Array, artery: Mask, grid: WorkingGrid, where: str) -> Figure:
+    _mark_artery(picture := np.dstack([grey_of(image, *window_of(image))] * 3), artery, grid)
+    note = f"Where it was measured. {where}"
+    return Figure(_url(picture, grid), sides_of(grid), "Arterial input.", note)
+
+
+def _mark_artery(picture: Array, artery: Mask, grid: WorkingGrid) -> None:
+    spacing = grid.upright_spacing[1:]
+    distance = ndimage.distance_transform_edt(~artery, spacing)
+    picture[artery | (np.abs(distance - _RING_MM) <= spacing.max() / 2)] = _ARTERY_COLOUR
+
+
+def _url(picture: Array, grid: WorkingGrid, labels: Array | None = None) -> str:
+    picture = resized(picture, size := size_of(picture.shape[:2], grid, _PIXELS))
+    for label, edge in () if labels is None else edges_of(labels, size, reach=2):
+        picture[edge] = COLOURS[label]
+    return _encoded(Image.fromarray(picture))
 
 
 def _coloured(shares: Array) -> Array:

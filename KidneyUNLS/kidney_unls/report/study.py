@@ -9,13 +9,14 @@ from pathlib import Path
 import numpy as np
 
 from ..core.arrays import Array
-from ..core.errors import KidneyUNLSError, ReadError, reading
+from ..core.errors import ReadError, reading
 from ..core.segmentation import Segmentation
 from ..core.series import Series
 from ..function.curves import Curves
 from ..function.measure import Function
 from ..io.curves import read_curves
 from ..io.layout import (
+    ARTERIAL_SLICE,
     COMPARTMENTS,
     CURVES,
     EXCRETION,
@@ -25,14 +26,14 @@ from ..io.layout import (
     PICTURE,
     SUMMARY,
 )
-from ..io.results import changed_files, changed_flag, volumes_of
+from ..io.results import arterial_slice_of, changed_files, changed_flag, volumes_of
 from ..io.summary import Summary, flags_of, read_summary, summarise
 from ..io.volume_files import read_volume_file
 from .picture import outlines_picture
 
 _FINGERPRINT_DIGITS = 12  # as many as a reader would compare by eye
-_VOLUMES = (LABELS, COMPARTMENTS, KEY_FRAME, EXCRETION)
-_FILES = (CURVES, PICTURE, *_VOLUMES, *MAP_FILES.values())
+_VOLUMES = (LABELS, COMPARTMENTS, KEY_FRAME, EXCRETION, *MAP_FILES.values())
+_FILES = (CURVES, PICTURE, ARTERIAL_SLICE, *_VOLUMES)
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +42,7 @@ class Study:
     curves: Curves | None = None
     outlines: bytes | None = None  # a PNG
     volumes: dict[str, Array] = field(default_factory=dict)  # on the key frame, by file name
+    arterial_slice: Series | None = None  # as `arterial_slice_of` gives it
     changed: Collection[str] = ()  # since they were written; all but the summary are left out
 
     @classmethod
@@ -51,6 +53,7 @@ class Study:
             function.curves,
             outlines_picture(series, result, function.frame),
             volumes_of(series, result, function) | {LABELS: result.labels[function.frame]},
+            arterial_slice_of(series, function),
         )
 
     @classmethod
@@ -65,15 +68,17 @@ class Study:
             raise ReadError(folder / SUMMARY, "It was not written with the files beside it.")
         has_curves = CURVES in sound and summary["function"]["kidneys"]
         curves = read_curves(folder / CURVES) if has_curves else None
-        outlines, volumes = None, {}
-        for name in sound - {CURVES} if pictures else ():
-            with reading(folder / name):
-                if name != PICTURE:
-                    frames = read_volume_file(folder / name).pixels
-                    volumes[name] = frames[summary["function"]["frame"] * (name == LABELS)].copy()
-                elif not (outlines := (folder / name).read_bytes()):
-                    raise KidneyUNLSError("The file is empty.")
-        return cls(summary, curves, outlines, volumes, changed)
+        if not pictures:
+            return cls(summary, curves, changed=changed)
+        frames = {LABELS: summary["function"]["frame"]}
+        volumes = {
+            name: _image(folder / name).pixels[frames.get(name, 0)].copy()
+            for name in sound.intersection(_VOLUMES)
+        }
+        with reading(folder / PICTURE):
+            outlines = (folder / PICTURE).read_bytes() if PICTURE in sound else None
+        beside = _image(folder / ARTERIAL_SLICE) if ARTERIAL_SLICE in sound else None
+        return cls(summary, curves, outlines, volumes, beside, changed)
 
     @property
     def fingerprint(self) -> str:
@@ -128,3 +133,8 @@ class Study:
         signal = self.curves.signals[name]
         before = signal[:baseline].mean()
         return (self.curves.axis[1], 100 * (signal / before - 1)) if before > 0 else None
+
+
+def _image(path: Path) -> Series:
+    with reading(path):
+        return read_volume_file(path)
