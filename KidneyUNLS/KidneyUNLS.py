@@ -1,18 +1,29 @@
 """Slicer's entry point. It imports nothing heavy, so that Slicer starts as fast as without it."""
 
+import sys
+from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
+import slicer
+from KidneyUNLSLib.Scene.Guard import guard
+from slicer.i18n import tr as _
 from slicer.ScriptedLoadableModule import ScriptedLoadableModule, ScriptedLoadableModuleTest
 
 import KidneyUNLSLib
-from KidneyUNLSLib.Widget import KidneyUNLSWidget  # noqa: F401
+from KidneyUNLSLib import Arrival, Widget
+from KidneyUNLSLib.Arrival.FileReader import KidneyUNLSFileReader  # noqa: F401  found by its name
+
+_TUTORIAL = Path(__file__).resolve().parents[1] / "docs" / "tutorial.md"
+_STYLE = "<style>body {max-width: 60em; margin: auto; zoom: 1.3} img {max-width: 100%}</style>"
 
 
 class KidneyUNLS(ScriptedLoadableModule):
     def __init__(self, parent: Any) -> None:
         super().__init__(parent)
+        self._page = Path(slicer.app.temporaryPath, "KidneyUNLS-tutorial.html").absolute()
         parent.title = "KidneyUNLS"
-        parent.categories = ["Segmentation"]
+        parent.categories = [slicer.i18n.translate("qSlicerAbstractCoreModule", "Segmentation")]
         parent.dependencies = [
             "Markups",
             "Plots",
@@ -23,17 +34,44 @@ class KidneyUNLS(ScriptedLoadableModule):
             "Texts",
         ]
         parent.contributors = ["The KidneyUNLS contributors"]
-        parent.helpText = (
+        parent.helpText = _(
             "<p>Outlines the kidneys on every frame of a DCE-MRI series and measures their "
             "function. Choose a series, press <b>Segment</b>, review the outlines, and press "
             "<b>Export</b>. A correction on one frame spreads to all the others.</p>"
+            '<p>New to it? Follow the <a href="{tutorial}">illustrated tutorial</a>.</p>'
             "<p>For research only. Not a medical device. It works offline and sends nothing.</p>"
-        )
-        parent.acknowledgementText = (
+        ).format(tutorial=self._page.as_uri())
+        parent.acknowledgementText = _(
             "The method is that of El-Melegy, Kamel, Abou El-Ghar, Alghamdi and El-Baz, "
             "Bioengineering 2023, 10(7), 755. The bundled model is for non-commercial research; "
             "its model card credits the data that it was trained on."
         )
+        Arrival.registerDicomPlugin()
+        slicer.app.connect("startupCompleted()", self._onStarted)
+
+    def _onStarted(self) -> None:
+        guard(slicer.mrmlScene)
+        Arrival.registerSample()
+        with suppress(OSError):  # the help's link is all that is lost
+            self._writeTutorial()
+
+    def _writeTutorial(self) -> None:
+        """As a page that a browser shows, since the manual is Markdown and has no address."""
+        import qt
+
+        document = qt.QTextDocument()
+        document.setMarkdown(_TUTORIAL.read_text("utf-8"))
+        head = f'<head><meta charset="utf-8"><base href="{_TUTORIAL.as_uri()}">{_STYLE}'
+        self._page.write_text(document.toHtml().replace("<head>", head), "utf-8")
+
+
+class KidneyUNLSWidget(Widget.KidneyUNLSWidget):
+    def onReload(self) -> None:
+        """Slicer reads only this file again, so let it find the library and the engine anew."""
+        for name in list(sys.modules):
+            if name.partition(".")[0] in ("KidneyUNLSLib", "kidney_unls"):
+                del sys.modules[name]
+        super().onReload()
 
 
 class KidneyUNLSTest(ScriptedLoadableModuleTest):
@@ -44,12 +82,12 @@ class KidneyUNLSTest(ScriptedLoadableModuleTest):
 
     def test_segmentsTheSampleAndExportsIt(self) -> None:
         import tempfile
-        from pathlib import Path
-
-        import slicer
 
         import kidney_unls
+        from KidneyUNLSLib import Dependencies
 
+        if not Dependencies.ensure():
+            raise RuntimeError(_("The test needs the packages that were not installed."))
         self.delayDisplay("Segmenting a simulated series")
         logic = KidneyUNLSLib.KidneyUNLSLogic(slicer.vtkMRMLScene())
         truth = kidney_unls.simulate_series()
