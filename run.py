@@ -1,4 +1,8 @@
-"""Sets up what it needs in .venv, then runs it: python run.py demo | test | check | panel | benchmark NAME."""
+"""Sets up what it needs in .venv, then runs it: python run.py demo | test | check | panel | benchmark NAME.
+
+`test --slicer PATH` runs the whole workflow in that installed Slicer, and `pictures --slicer PATH`
+takes the manual's pictures in it.
+"""
 
 import os
 import shutil
@@ -10,10 +14,11 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent
 ENVIRONMENT = ROOT / ".venv"
 PYTHON = ENVIRONMENT / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
-# Slicer's views and Qt need these, also when nothing is shown.
+# Slicer's views and Qt need these, also when nothing is shown. dicom3tools validates our DICOM.
 DEBIAN_PACKAGES = (
     "libgl1 libegl1 libosmesa6 libglib2.0-0 libdbus-1-3 libfontconfig1 libxkbcommon-x11-0 libxt6 "
-    "libxrender1 libxcb-cursor0 libxcb-icccm4 libxcb-keysyms1 libxcb-shape0 fonts-dejavu-core git"
+    "libxrender1 libxcb-cursor0 libxcb-icccm4 libxcb-keysyms1 libxcb-shape0 fonts-dejavu-core git "
+    "dicom3tools"
 )
 
 
@@ -43,6 +48,9 @@ def install_system_libraries():
 
 
 def main(task="", *arguments):
+    if task in ("test", "pictures") and any(word.startswith("--slicer") for word in arguments):
+        launcher = ROOT / "Testing" / "desktop" / "launch.py"
+        sys.exit(subprocess.call([sys.executable, launcher, task, *arguments]))
     if task == "demo":
         install()
         run(PYTHON, "-m", "kidney_unls", "demo", "-o", "demo", "--overwrite", *arguments)

@@ -6,13 +6,13 @@ from pathlib import Path
 from typing import Any
 
 import slicer
-from KidneyUNLSLib.Scene.Guard import guard
 from slicer.i18n import tr as _
 from slicer.ScriptedLoadableModule import ScriptedLoadableModule, ScriptedLoadableModuleTest
 
 import KidneyUNLSLib
 from KidneyUNLSLib import Arrival, Widget
 from KidneyUNLSLib.Arrival.FileReader import KidneyUNLSFileReader  # noqa: F401  found by its name
+from KidneyUNLSLib.Scene.Guard import guard
 
 _TUTORIAL = Path(__file__).resolve().parents[1] / "docs" / "tutorial.md"
 _STYLE = "<style>body {max-width: 60em; margin: auto; zoom: 1.3} img {max-width: 100%}</style>"

@@ -1,0 +1,1 @@
+"""Runs in desktop Slicer: python run.py test --slicer PATH."""
