@@ -43,6 +43,7 @@ def test_what_is_wrong_with_a_file_is_said_of_the_file(action, cause):
         (MemoryError(), "not enough memory"),
         (OSError(errno.ENOMEM, "Cannot allocate memory"), "not enough memory"),
         (RuntimeError("Roe: Failed to allocate memory for image."), "not enough memory"),
+        (RuntimeError("can't start new thread"), "not enough memory"),
         (ModuleNotFoundError("Roe", name="nrrd.reader"), "package nrrd is not installed"),
         (ImportError("DLL load failed", name="onnxruntime"), "Visual C++"),
         (KeyError("Roe"), "fault of its own (KeyError)"),

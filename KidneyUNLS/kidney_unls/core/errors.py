@@ -15,7 +15,10 @@ _PARSERS = {
     *("csv", "gzip", "json", "zipfile", "zlib", "struct", "codecs", "encodings"),
     *("isal", "nibabel", "nrrd", "pydicom", "PIL", "SimpleITK"),
 }
-_ALLOCATION_FAILED = re.compile("failed to allocate|bad[_ ]alloc", re.IGNORECASE)  # from C++
+# How C++ libraries, the loader and threads say that memory has run out.
+_ALLOCATION_FAILED = re.compile(
+    "failed to allocate|bad[_ ]alloc|failed to map segment|can't start new thread", re.IGNORECASE
+)
 
 
 class KidneyUNLSError(Exception):
