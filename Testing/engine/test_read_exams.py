@@ -205,6 +205,15 @@ def test_the_aorta_beside_one_series_for_each_frame(exam):
     assert (marks(series.arterial_slice), series.arterial_start_s) == (list(STRAYS), 1)
 
 
+@pytest.mark.parametrize(("name", "first"), [("dyn", 9), ("dyn_late", 4)])
+def test_a_delayed_run_is_joined_after_a_long_pause(exam, name, first):
+    times = [*range(0, 5 * first, 5), *range(900, 920, 5)]
+    frames = list(enumerate(times))
+    exam.add(1, "dyn", dict(frames[:first]), slices=2)
+    exam.add(2, name, dict(frames[first:]), slices=2)
+    assert_reads(exam.folder, times)
+
+
 def test_ge_counts_within_a_series_by_trigger_time(exam):
     exam.add(4, "LAVA pre", {0: 0}, TriggerTime=0)
     exam.add(5, "LAVA", {1: 60, 2: 60, 3: 60}, TriggerTime=lambda n: 7000 * n)

@@ -17,7 +17,7 @@ from .scan import Scan, grouped
 FEWEST_DYNAMIC_FRAMES = 4  # fewer are a before and after, not a time course
 _SAME_FLIP_RATIO = 1.2  # the scanner may lower the angle by this much to limit heating
 _MAPPING_FLIP_DEG = 6.0  # T1 mapping needs an angle this low, and DCE never has one
-_NEW_INJECTION_PAUSE_S = 600.0  # between two dynamic scans
+_NEW_INJECTION_PAUSE_S = 600.0  # between two like dynamic scans
 _LONGEST_PAUSE_S = 3600.0  # before a delayed phase
 
 
@@ -65,14 +65,19 @@ def _between_pauses(scans: list[Scan], moments: list[Array]) -> list[list[Scan]]
     groups: list[list[Scan]] = []
     end_s = -np.inf
     for scan, own in sorted(zip(scans, moments, strict=True), key=lambda pair: pair[1][0]):
-        repeats = scan.frames >= FEWEST_DYNAMIC_FRAMES and any(
-            earlier.frames >= FEWEST_DYNAMIC_FRAMES for group in groups[-1:] for earlier in group
-        )
+        repeats = bool(groups) and any(_could_repeat(scan, earlier) for earlier in groups[-1])
         if own[0] - end_s > (_NEW_INJECTION_PAUSE_S if repeats else _LONGEST_PAUSE_S):
             groups.append([])
         groups[-1].append(scan)
         end_s = max(end_s, own[-1])
     return groups
+
+
+def _could_repeat(scan: Scan, earlier: Scan) -> bool:
+    """Whether it may be a second injection's run. A delayed run is shorter, or is called so."""
+    frames = sorted([scan.frames, earlier.frames])
+    is_delayed = (phase_of(scan.description) or 0) > MAIN_PHASE
+    return frames[0] >= max(FEWEST_DYNAMIC_FRAMES, frames[1] / 2) and not is_delayed
 
 
 def _by_names(scans: list[Scan]) -> list[list[Scan]]:
