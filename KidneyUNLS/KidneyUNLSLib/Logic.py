@@ -53,6 +53,7 @@ class KidneyUNLSLogic:
         quick, long, correction = self._quick, self._long, partial(self._long, corrects=True)
 
         self.loadSeries = long(Loading.loadSeries)
+        self.examOf = quick(Loading.examOf)
         self.loadSample = long(Loading.loadSample)
         self.addSeries = long(Loading.addSeries)
         self.selectSeries = long(Loading.selectSeries)

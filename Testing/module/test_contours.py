@@ -75,6 +75,7 @@ def test_one_click_rescues_a_graft_without_an_automatic_result(user):
 
 def test_dragging_a_contour_changes_that_kidney_alone(segmented):
     user, before = segmented, segmented.logic.labels()
+    user.pause(250)  # contours show once the frame rests
     corners = controlPoints(user.logic.kidneyContour(1))
     lowest = corners[:, 2].argmin()
     user.drag(corners[lowest], 0, 25)

@@ -5,6 +5,7 @@ import logging
 import os
 import signal
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -70,7 +71,7 @@ def test_each_step_by_hand(user):
 def test_next_flag_goes_to_the_flagged_frame(user):
     pixels = phantom().series.pixels.copy()
     pixels[3] = np.roll(pixels[3], 40, axis=1)
-    user.logic.addSeries(type(phantom().series)(pixels, phantom().series.affine))
+    user.logic.addSeries(replace(phantom().series, pixels=pixels))
     user.waitUntilIdle()
     user.click("segmentButton")
     user.press("N")
@@ -141,7 +142,8 @@ def test_compartments_and_maps_show_on_every_frame(segmented):
         user.logic.images.toWorld(np.argwhere(user.logic.labels()[1] == 1))[200]
     )
     assert (user.view.picture() != plain)[middle.y(), middle.x()].any()
-    assert user.logic.result().proxy.GetDisplayNode().GetOpacity2DFill() == 0
+    assert not user.logic.result().proxy.GetDisplayNode().GetVisibility2DFill()
+    assert user.pixelsNear(COLOURS[2]) > 100
     user.choose("overlayCombo", "No map")
     assert np.array_equal(user.view.picture(), plain)
 
@@ -236,6 +238,23 @@ def test_an_ambiguous_folder_offers_its_series_and_a_bad_one_says_why(user, tmp_
     user.click("choiceButton")
     assert "12 frames" in user.ui.seriesLabel.text
     assert "1 left out" in user.ui.seriesLabel.text
+    user.click("anotherAction")
+    user.choose("choiceCombo", "10 frames")
+    user.click("choiceButton")
+    assert user.ui.seriesLabel.text.startswith("10 frames")
+
+
+def test_finding_no_kidney_offers_the_contour(user):
+    series = phantom(frames=3).series
+    user.logic.addSeries(replace(series, pixels=np.ascontiguousarray(series.pixels[:, :, :24])))
+    user.waitUntilIdle()
+    user.choose("kidneysCombo", "A transplant")
+    user.click("segmentButton")
+    assert user.logic.result().evidence.settings.kidneys == "transplant"
+    assert ("press Contour" in user.ui.hintLabel.text, user.ui.rows[3].contourButton.enabled) == (
+        True,
+        True,
+    )
 
 
 def test_the_panel_waits_for_its_packages(user, monkeypatch):

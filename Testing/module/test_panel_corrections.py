@@ -56,6 +56,18 @@ def test_a_label_on_the_wrong_side_is_confirmed_first(segmented):
     assert "other side" in user.messages.pop() and "other side" in user.ui.flagLabel.text  # noqa: PT018
 
 
+def test_painting_one_kidney_as_the_other_never_gives_two_of_a_side(segmented):
+    user, logic = segmented, segmented.logic
+    both, proxy = logic.labels()[logic.frame] > 0, logic.result().proxy
+    paint(proxy, "right", np.zeros_like(both), phantom().series.affine)
+    paint(proxy, "left", both, phantom().series.affine)
+    user.ui.frameSlider.value = 0
+    user.waitUntilIdle()
+    user.click("applyButton")
+    assert "left kidney" in user.messages.pop().lower()
+    assert logic.review().labels == [1, 2]
+
+
 def test_segment_editor_review_and_a_second_run(segmented, desktop):
     user, logic = segmented, segmented.logic
     user.click("rightPaintAction")

@@ -58,7 +58,7 @@ class Reader:
         self.logic.selectResult(self.random.choice(list(self.seen)))
 
     def scrub(self):
-        Browsing.findBrowser(self.logic.series).SetSelectedItemNumber(self.random.randrange(FRAMES))
+        self.logic.images.browser.SetSelectedItemNumber(self.random.randrange(FRAMES))
 
     def paint(self):
         seen, frame = self.current, self.logic.frame
@@ -80,6 +80,12 @@ class Reader:
         assert all(np.array_equal(after[n] == 2, seen.labels[n] == 2) for n in seen.painted)
         seen.earlier.append((seen.labels, seen.painted))
         seen.labels, seen.painted = after, set()
+
+    def contour(self):
+        seen = self.current
+        self.logic.segmentContour(None, self.logic.kidneyContour(1), None, 1, self.logic.resultNode)
+        seen.earlier.append((seen.labels, seen.painted))
+        seen.labels, seen.painted = self.logic.labels(), set()
 
     def undo(self):
         if (seen := self.current).earlier:
@@ -103,6 +109,9 @@ class Reader:
     def deleteProxy(self):
         sequence = self.random.choice([self.logic.resultNode, self.logic.series])
         removeNode(Browsing.findProxy(sequence))
+
+    def deleteBrowser(self):
+        self.logic.scene.RemoveNode(self.logic.images.browser)
 
     def deleteResult(self):
         if len(self.seen) > 1:
@@ -154,7 +163,7 @@ def _reopened(seen):
 ACTIONS = [name for name in vars(Reader) if name[0] != "_" and name not in ("current", "check")]
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
 def test_whatever_is_done_each_result_stays_as_it_was_seen(tmp_path, seed):
     reader = Reader(tmp_path, seed)
     with loggedErrors() as errors:

@@ -28,7 +28,7 @@ from ..Scene.Segments import Kind, makeSegmentation
 from .Session import FRONT, OVERLAY, SERIES, Session
 
 EVIDENCE_MAPS = {"probability": "Probability", "prior": "Shape prior"}
-_CARRIED = "CarriedCompartments"
+_CARRIED = "Compartments"
 _FRONT = Kind("front", "Level set front", (255, 240, 60))
 _SURFACE = "Closed surface"
 _MAP_TOP_PERCENTILE = 98
@@ -48,7 +48,9 @@ def setUpViews(session: Session, layout: bool = True) -> None:
     Browsing.showFrame(series.node, Views.corticalFrame(series) if measured is None else measured)
     if layout:
         Views.setLayout(series)
-    Views.showSeries(series)
+    Views.showSeries(
+        series, session.result().frameLabels(series.frame) > 0 if session.resultNode else None
+    )
     if session.resultNode:
         goToKidney(session)
     update(session)
@@ -163,7 +165,7 @@ def _drawResults(session: Session, current: Result | None, frame: int | None) ->
         proxy.SetDisplayVisibility(current is not None and proxy is current.proxy)
     if current is not None:
         shown = current.proxy.GetDisplayNode()
-        shown.SetOpacity2DFill(FILL_OPACITY if filled else 0)
+        shown.SetVisibility2DFill(filled)
         shown.SetAllSegmentsVisibility(display.replaced != 0)
         if display.replaced:
             shown.SetSegmentVisibility(KEYS[display.replaced], False)
@@ -240,6 +242,6 @@ def _setSurfaces(proxy: Node, shown: bool) -> None:
 
 
 def _displayNode(session: Session, role: str, className: str) -> Node:
-    node = referenced(session.parameterNode, role, className, f"KidneyUNLS {role}", saved=False)
-    session.series.place(node)  # a segmentation without an item in the Data tree logs errors
+    node = referenced(session.parameterNode, role, className, role, saved=False)
+    session.series.place(node)
     return node

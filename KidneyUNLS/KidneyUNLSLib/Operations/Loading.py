@@ -34,7 +34,14 @@ def loadSeries(
     """Read a folder, a file or a list of files into the scene. Returns the sequence of its frames."""
     read = yield from job(file_jobs.read, path, series)
     name = Path(path).name if isinstance(path, Path | str) else ""
-    return (yield from addSeries(session, read, name))
+    node = yield from addSeries(session, read, name)
+    session.origins[node] = replace(session.origins[node], exam=path)
+    return node
+
+
+def examOf(session: Session, sequence: Node) -> Any:
+    """What `loadSeries` read the sequence from, if it did so in this run of Slicer."""
+    return session.origins.get(sequence, Origin()).exam
 
 
 def loadSample(session: Session) -> Steps[Node]:

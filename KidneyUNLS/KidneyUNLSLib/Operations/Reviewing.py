@@ -29,6 +29,10 @@ class Review:
     curve: OutlineCurve | None
     canUndo: bool
 
+    @property
+    def mayMissAKidney(self) -> bool:
+        return not self.labels or any(one.flag.answered_by for one in self.flags)
+
 
 def review(session: Session) -> Review:
     """The state of the current result."""

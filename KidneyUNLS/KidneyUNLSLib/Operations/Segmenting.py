@@ -62,6 +62,7 @@ def startContour(session: Session, reset: bool = False) -> Node:
         ellipse = Contours.ellipse(series.shape[1:], *Views.sliceInView(series))
         Contours.setPoints(curve, series.toWorld(ellipse))
         series.place(curve)
+    curve.SetDisplayVisibility(True)
     return curve
 
 

@@ -36,6 +36,7 @@ class Origin:
     patient: Patient | None = None
     dicomImages: Any = None
     files: tuple[Path, ...] = ()
+    exam: Any = None  # what `loadSeries` was given
 
 
 @dataclass
@@ -93,6 +94,7 @@ class Session:
             node.SetParameter("FormatVersion", str(FORMAT_VERSION))
             if (contour := node.GetNodeReference(START_CONTOUR)) is not None:
                 contour.GetDisplayNode().SetHandlesInteractive(False)
+                contour.SetDisplayVisibility(False)  # each kidney now has its own
             for result in resultNodes(self.scene):
                 self.result(result)
         return node

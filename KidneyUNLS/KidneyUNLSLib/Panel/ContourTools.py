@@ -5,6 +5,7 @@ from __future__ import annotations
 from functools import partial
 from typing import Any
 
+import qt
 import slicer
 from slicer.i18n import tr as _
 
@@ -18,12 +19,17 @@ from .Controller import Controller
 from .Section import Section, Snapshot, enable
 
 _MARKUPS = slicer.vtkMRMLMarkupsNode
+_REST_MS = 200  # on one frame, before the contours show on it; longer than a step of the cine
 
 
 class ContourTools(Section):
     def __init__(self, controller: Controller) -> None:
         super().__init__(controller)
         self._dragged: Array | None = None  # the corners as they were, while one is held
+        self._lastFrame: object = None
+        self._resting = qt.QTimer()
+        self._resting.setSingleShot(True)
+        self._resting.connect("timeout()", controller.refreshSoon)
         self.on(self.ui.contoursCheck, controller.refreshSoon)
         for label, row in self.ui.rows.items():
             for button, kind, hint, use in (
@@ -63,7 +69,11 @@ class ContourTools(Section):
                 button.checked = controller.placing is not None and controller.placing[0] is button
         if self._dragged is not None or state.busy or controller.player.active:
             return  # the contours stay where the user has them
-        free = controller.entered and controller.placing is None and not self.ui.cineButton.checked
+        frame = state.series and state.series.frame
+        if frame != self._lastFrame:  # moving the contours on every frame would slow scrubbing
+            self._lastFrame = frame
+            self._resting.start(_REST_MS)
+        free = controller.entered and controller.placing is None and not self._resting.active
         shown = bool(free and review and review.curve is None and self.ui.contoursCheck.checked)
         for label, curve in self.logic.showContours(shown).items() if state.readable else ():
             held, released = partial(self._onHeld, curve), partial(self._onReleased, label, curve)

@@ -38,9 +38,10 @@ class KidneysSection(Section):
         for label, row in self.rows.items():
             found = review is not None and label in review.labels
             flags = [f.reason for f in review.flags if f.label == label] if review else []
+            flags += [text for own, text in state.functionFlags if own == label]
             row.sizeLabel.text = sizes.get(KEYS[label], "") if found or not review else _("none")
             row.nameLabel.styleSheet = (
-                "font-weight: bold" if label == self.controller.kidney else ""
+                "text-decoration: underline" if label == self.controller.kidney else ""
             )
             row.flagLabel.visible = bool(flags)
             row.flagLabel.toolTip = asTip("\n".join(dict.fromkeys(flags)))
@@ -56,11 +57,15 @@ class KidneysSection(Section):
             hint = placing[1]
         elif curve is not None:
             hint = _("Drag the exact outline on frame {frame}.").format(frame=curve.frame)
+        elif painted:
+            hint = _("Frames painted on: {count}.").format(count=len(painted))
+        elif state.review and state.review.mayMissAKidney:
+            hint = _("To add a kidney, press Contour in its row and click inside it.")
         else:
-            hint = _("Frames painted on: {count}.").format(count=len(painted)) if painted else ""
+            hint = ""
         say(ui.hintLabel, hint)
         ui.hintRow.visible = bool(hint)
-        ui.applyButton.visible = placing is None
+        ui.applyButton.visible = placing is None and bool(curve or painted)
         ui.discardButton.visible = placing is None and curve is not None
         edited = painted or (curve and curve.changed)
         enable(

@@ -9,7 +9,6 @@ import vtk
 from kidney_unls.core.errors import KidneyUNLSError
 
 from ..Logic import KidneyUNLSLogic
-from ..Scene import Browsing
 from .AcquisitionSection import AcquisitionSection
 from .AdvancedSection import AdvancedSection
 from .ContactSheet import ContactSheet
@@ -98,7 +97,7 @@ class Panel:
         logic, controller = self.logic, self.controller
         watched = [
             logic.parameterNode,
-            logic.series and Browsing.findBrowser(logic.series),
+            logic.series and logic.images.browser,
             *logic.scene.GetNodesByClass("vtkMRMLSliceNode"),
             *logic.scene.GetNodesByClass("vtkMRMLSliceCompositeNode"),
         ]

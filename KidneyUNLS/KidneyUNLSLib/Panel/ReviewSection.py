@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from slicer.i18n import tr as _
 
+from kidney_unls.core.labels import NAMES
+
 from ..Operations.Reviewing import Review
-from ..Scene import Browsing
 from .Controller import Controller
 from .Section import Section, Snapshot, enable, fill, say
 
@@ -39,19 +40,22 @@ class ReviewSection(Section):
         enable(why or (None if flagged else _("Nothing is flagged.")), ui.flagButton)
         ui.frameReviewedCheck.checked = review is not None and frame in review.reviewed
         ui.reviewedCheck.checked = review is not None and len(review.reviewed) == review.frames
-        say(ui.statusLabel, _status(review) if review else "")
+        ui.statusLabel.text = (
+            _status(review) if review else _("Press Segment, or give a kidney a contour.")
+        )
         flags = (
             [str(flag) for flag in review.flags if flag.frame in (None, frame)] if review else []
         )
-        if state.function and state.measured:
-            flags += state.function.flags
+        flags += [
+            f"{NAMES[label]}: {text}" if label else text for label, text in state.functionFlags
+        ]
         say(ui.flagLabel, state.fault or "\n".join(flags))
 
     def _refreshFrame(self, state: Snapshot) -> int | None:
         ui, series = self.ui, state.series
         enable(None if series else state.whyNoSeries, ui.frameSlider, ui.cineButton)
         ui.frameSlider.maximum = series.shape[0] - 1 if series else 0
-        ui.cineButton.checked = bool(series and Browsing.browserOf(series.node).GetPlaybackActive())
+        ui.cineButton.checked = bool(series and series.browser.GetPlaybackActive())
         if series is None:
             ui.frameLabel.text = ""
             return None
@@ -71,7 +75,7 @@ class ReviewSection(Section):
 
     def _toggleCine(self) -> None:
         self.controller.player.stop()
-        Browsing.browserOf(self.logic.series).SetPlaybackActive(self.ui.cineButton.checked)
+        self.logic.images.browser.SetPlaybackActive(self.ui.cineButton.checked)
 
     def _nextFlag(self) -> None:
         self.ui.cineButton.checked = False

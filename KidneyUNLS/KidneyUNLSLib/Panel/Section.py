@@ -12,6 +12,7 @@ import slicer
 from slicer.i18n import tr as _
 
 from kidney_unls.core.arrays import Array
+from kidney_unls.core.labels import KEYS
 from kidney_unls.core.segmentation import Settings
 
 from ..Operations.Reviewing import Review
@@ -35,6 +36,13 @@ class Snapshot:
     function: FunctionNodes | None = None
     measured: bool = False  # the numbers are those of the outlines as they are now
     fault: str | None = None  # what keeps the rest from being read
+
+    @property
+    def functionFlags(self) -> list[tuple[int | None, str]]:
+        """Each with its kidney's label, if it is about one."""
+        labels = {key: label for label, key in KEYS.items()}
+        flags = self.function.flags if self.function and self.measured else []
+        return [(labels.get(kidney or ""), text) for kidney, text in flags]
 
     @property
     def whyBusy(self) -> str | None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from pathlib import Path
+from typing import Any
 
 import slicer
 from slicer.i18n import tr as _
@@ -10,7 +10,7 @@ from slicer.i18n import tr as _
 from kidney_unls.core.account import Use
 from kidney_unls.core.errors import KidneyUNLSError, ReadError
 
-from ..Scene import Browsing, Inputs
+from ..Scene import Inputs
 from ..Scene.Nodes import Node
 from ..Scene.SceneSeries import SceneSeries
 from . import Dialogs
@@ -22,7 +22,7 @@ class SeriesSection(Section):
     def __init__(self, controller: Controller) -> None:
         super().__init__(controller)
         ui = self.ui
-        self._ambiguous: Path | None = None  # an input that holds several series
+        self._ambiguous: Any = None  # an input that holds several series
         self._listed: list[Node] = []
         self._offered: list[Node] = []
         self._inToolbar: Node | None = None
@@ -40,6 +40,7 @@ class SeriesSection(Section):
             _("File or zip..."),
             lambda: self._open(Dialogs.askToOpen(title, "input")),
         )
+        self.addAction(menu, "another", _("Another series of this exam"), self._chooseAnother)
         self.addAction(menu, "sample", _("Simulated sample"), self._loadSample)
         self.on(ui.seriesCombo, self._select, "activated(int)")
         self.on(
@@ -58,7 +59,7 @@ class SeriesSection(Section):
         )
         ui.choiceRow.visible = self._ambiguous is not None
         enable(state.whyBusy, ui.seriesCombo, ui.openButton, ui.choiceButton)
-        ui.seriesLabel.toolTip = ""
+        ui.anotherAction.enabled, ui.seriesLabel.toolTip = False, ""
         if self._ambiguous is not None:
             say(ui.seriesLabel, _("That input holds several series. Choose the DCE series."))
         elif state.series is not None:
@@ -68,7 +69,7 @@ class SeriesSection(Section):
                 ui.seriesLabel,
                 "" if state.input else _("Open a DCE series, or the simulated sample."),
             )
-        browser = state.series and Browsing.findBrowser(state.series.node)
+        browser = state.series and state.series.browser
         if browser is not self._inToolbar:
             self._inToolbar = browser
             if browser is not None:
@@ -110,6 +111,7 @@ class SeriesSection(Section):
             [e for e in facts.account.entries if e.use is Use.LEFT_OUT],
         )
         shown = [line for line in lines if line not in [entry.sentence() for entry in left]]
+        self.ui.anotherAction.enabled = bool(left and self.logic.examOf(series.node))
         if left:
             shown.append(_("{count} left out: point here for the reasons.").format(count=len(left)))
         say(self.ui.seriesLabel, " ".join([text, *shown]))
@@ -124,10 +126,15 @@ class SeriesSection(Section):
         steps = self.logic.selectSeries.steps(self._listed[self.ui.seriesCombo.currentIndex])
         self.controller.start(_("Reading the series"), steps, self._onSelected)
 
+    def _chooseAnother(self) -> None:
+        self._ambiguous = self.logic.examOf(self.logic.series)
+        entries = sorted(self.logic.images.facts.account.entries, key=lambda entry: entry.number)
+        fill(self.ui.choiceCombo, [entry.title() for entry in entries], 0)
+
     def _loadSample(self) -> None:
         self.controller.start(_("Simulating"), self.logic.loadSample.steps(), self._onSelected)
 
-    def _open(self, path: Path | None, number: int | None = None) -> None:
+    def _open(self, path: Any, number: int | None = None) -> None:
         def onError(error: Exception) -> None:
             if isinstance(error, ReadError) and error.choices:
                 self._ambiguous = path

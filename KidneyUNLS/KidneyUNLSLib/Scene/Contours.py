@@ -37,7 +37,7 @@ def _styled(node: Node, colour: Colour) -> Node:
     display.SetPropertiesLabelVisibility(False)
     display.SetPointLabelsVisibility(False)
     display.SetGlyphScale(1.5)
-    display.SetLineThickness(0.15)
+    display.SetLineThickness(0.25)
     display.SetVisibility3D(False)
     return node
 

@@ -76,7 +76,8 @@ class FunctionNodes:
         return self._owner.GetAttribute(_HEADLINE) or ""
 
     @property
-    def flags(self) -> list[str]:
+    def flags(self) -> list[tuple[str | None, str]]:
+        """Each with its kidney's key, if it is about one."""
         return storedJson(self._owner, _FLAGS, [])
 
     @property
@@ -184,7 +185,7 @@ class FunctionNodes:
         Plot.fillNumbers(self._node(CURVES, "Table", "Renogram curves"), columns)
         self._plot()
         owner.SetAttribute(_HEADLINE, headline(numbers))
-        storeJson(owner, _FLAGS, [_worded(**flag) for flag in numbers["flags"]])
+        storeJson(owner, _FLAGS, [(flag["kidney"], flag["message"]) for flag in numbers["flags"]])
         storeJson(owner, _FRAME, int(function.frame))
         self.markCurrent()
 
@@ -239,10 +240,6 @@ class FunctionNodes:
         node = referenced(self._owner, role, f"vtkMRML{kind}Node", f"{name} {series.tag}".strip())
         series.place(node)
         return node
-
-
-def _worded(code: str, kidney: str | None, message: str) -> str:
-    return f"{kidney.capitalize()} kidney: {message}" if kidney else message
 
 
 def isNumber(cell: str) -> bool:

@@ -21,6 +21,12 @@ def resultNodes(scene: Any) -> list[Any]:
     return [n for n in scene.GetNodesByClass("vtkMRMLSequenceNode") if n.GetAttribute(IS_RESULT)]
 
 
+def segmentationsOf(result: Any) -> list[Any]:
+    return [
+        result.GetNthDataNode(n).GetSegmentation() for n in range(result.GetNumberOfDataNodes())
+    ]
+
+
 def guard(scene: Any) -> None:
     """Watch the scene from now on. Calling it again does nothing."""
     if not hasattr(scene, "kidneyUNLSGuard"):
@@ -117,12 +123,13 @@ class _Guard:
         """The Data tree deletes a segmentation's segments with it, so give it none of the result's."""
         if scene.IsClosing() or not node.IsA("vtkMRMLSegmentationNode"):
             return
-        for browser, sequence in _browsedResults(scene):
-            if browser.GetProxyNode(sequence) is node:
-                wasHeld = browser.StartModify()
-                browser.SetPlayback(sequence, False)  # until a new proxy is wanted
-                copy = slicer.vtkSegmentation()
-                copy.DeepCopy(node.GetSegmentation())
-                node.SetAndObserveSegmentation(copy)
-                browser.SetSaveChanges(sequence, False)
-                browser.EndModify(wasHeld)
+        shared = node.GetSegmentation()
+        if not any(shared in segmentationsOf(result) for result in resultNodes(scene)):
+            return
+        own = [pair for pair in _browsedResults(scene) if pair[0].GetProxyNode(pair[1]) is node]
+        for browser, result in own:
+            browser.SetPlayback(result, False)  # until a new proxy is wanted
+            browser.SetSaveChanges(result, False)
+        copy = slicer.vtkSegmentation()
+        copy.DeepCopy(shared)
+        node.SetAndObserveSegmentation(copy)

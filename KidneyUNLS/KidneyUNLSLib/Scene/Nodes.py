@@ -88,8 +88,9 @@ def addNode(scene: Node, className: str, name: str, *, saved: bool = True) -> No
     node.SetName(freeName(scene, name))
     node.SetAttribute(HELPER, "1")
     node.SetSaveWithScene(saved)
-    node.SetHideFromEditors(not saved)
-    scene.AddNode(node)
+    # Slicer logs errors for a segmentation that is hidden before the Data tree has its item.
+    node.SetHideFromEditors(not (saved or node.IsA("vtkMRMLSegmentationNode")))
+    scene.AddNode(node).SetHideFromEditors(not saved)
     if node.IsA("vtkMRMLDisplayableNode"):
         node.CreateDefaultDisplayNodes()
         node.GetDisplayNode().SetSaveWithScene(saved)

@@ -18,7 +18,7 @@ from kidney_unls.worker.frames import Cropped
 from kidney_unls.worker.jobs import Outlines
 
 from . import Browsing
-from .Guard import IS_RESULT
+from .Guard import IS_RESULT, segmentationsOf
 from .Nodes import (
     Node,
     freeName,
@@ -30,7 +30,7 @@ from .Nodes import (
     storedJson,
     storeJson,
 )
-from .SceneSeries import SceneSeries, handednessOf
+from .SceneSeries import FINGERPRINT, SceneSeries, handednessOf
 from .Segments import KIDNEYS, makeSegmentation, readLabels, stamp
 
 EVIDENCE, SERIES, HANDEDNESS = "KidneyUNLS.Evidence", "KidneyUNLS.Series", "KidneyUNLS.Handedness"
@@ -88,6 +88,8 @@ class Result:
         built = yield from _build(dict(enumerate(state.outlines.frames)), series)
         requirePresent(series.node, "series")
         scene = series.node.GetScene()
+        if not series.tag:  # Slicer loaded it
+            series.node.SetAttribute(FINGERPRINT, state.outlines.evidence.images)
         node.SetName(freeName(scene, f"Kidneys {series.tag}".strip()))
         scene.AddNode(node).SetNodeReferenceID(SERIES, series.node.GetID())
         result = cls(node)
@@ -121,6 +123,7 @@ class Result:
     def proxy(self) -> Node:
         """Made again if it was deleted."""
         if (proxy := Browsing.findProxy(self.node)) is None:
+            self._removeOldProxies()
             # It then shares each frame's segments, so Segment Editor's work is kept.
             proxy = Browsing.follow(self.series.node, self.node, saveChanges=True)
             proxy.GetDisplayNode().SetOpacity2DFill(FILL_OPACITY)
@@ -153,17 +156,15 @@ class Result:
         if handednessOf(series.worldAffine) != handednessOf(evidence.affine):
             raise KidneyUNLSError("The series was mirrored since it was segmented. Segment again.")
         for number in range(series.shape[0]):
-            segmentation = self.node.GetNthDataNode(number).GetSegmentation()
-            if self._frames.get(number, (None,))[0] != (current := stamp(segmentation)):
-                labels = readLabels(segmentation, series.affine, series.shape[1:], KIDNEYS)
-                self._frames[number] = current, Cropped.of(labels)
+            if self._readFrame(number, series):
                 yield None
 
     def frameLabels(self, frame: int) -> Array:
-        outlines = self.state.outlines
-        if frame not in range(len(outlines.frames)):
+        series = self.series
+        if frame not in range(self.node.GetNumberOfDataNodes()):
             raise KidneyUNLSError(f"The result has no frame {frame}.")
-        return outlines.frames[frame].whole(outlines.evidence.shape)
+        self._readFrame(frame, series)
+        return self._frames[frame][1].whole(series.shape)
 
     def shifts(self, kidney: Kidney, source: int) -> Array:
         """How far a kidney has moved from frame `source` on each frame, in whole voxels (k, j, i)."""
@@ -196,6 +197,21 @@ class Result:
             if reviewed:
                 approved[int(frame)] = checksums[frame]
         storeJson(self.node, _REVIEWED, approved)
+
+    def _readFrame(self, number: int, series: SceneSeries) -> bool:
+        """Whether it had changed."""
+        segmentation = self.node.GetNthDataNode(number).GetSegmentation()
+        if changed := self._frames.get(number, (None,))[0] != (current := stamp(segmentation)):
+            labels = readLabels(segmentation, series.affine, series.shape[1:], KIDNEYS)
+            self._frames[number] = current, Cropped.of(labels)
+        return changed
+
+    def _removeOldProxies(self) -> None:
+        """Those of a deleted browser, which would go on showing one frame."""
+        own = segmentationsOf(self.node)
+        for node in list(self.node.GetScene().GetNodesByClass("vtkMRMLSegmentationNode")):
+            if node.GetSegmentation() in own:
+                removeNode(node)
 
     def _approved(self) -> dict[int, int]:
         return {int(n): checksum for n, checksum in storedJson(self.node, _REVIEWED, {}).items()}

@@ -95,12 +95,16 @@ class SceneSeries:
 
     def remove(self) -> None:
         """With its browser, and its folder if nothing else is in that."""
-        browser, proxy = Browsing.browserOf(self.node), self.proxy
+        browser, proxy = self.browser, self.proxy
         folder = Hierarchy.fileUnder(self.node, proxy)
         scene = self.node.GetScene()
         for node in (browser, proxy, self.node.GetNodeReference(_ARTERIAL), self.node):
             removeNode(node)
         Hierarchy.removeIfEmpty(scene, folder)
+
+    @property
+    def browser(self) -> Node:
+        return Browsing.browserOf(self.node)
 
     @property
     def proxy(self) -> Node:

@@ -22,8 +22,10 @@ _WITH_PLOT = """<layout type="vertical" split="true">
 <item splitSize="650"><view class="vtkMRMLSliceNode" singletontag="{}"/></item>
 <item splitSize="350"><view class="vtkMRMLPlotViewNode" singletontag="PlotView1"/></item>
 </layout>"""
+_COLOUR_BAR_SIZE = 0.09, 0.4  # of the view's width and height
 _SAMPLE_STEP = 37  # a prime, so that no column is favoured
-_WINDOW_PERCENTILES = 0.5, 99.0
+_WINDOW_PERCENTILES = 0.5, 99.3
+_ABOVE_KIDNEY = 1.15  # white, over the brightest parenchyma
 _ENHANCING_SHARE = 0.05  # of the image: about what the arteries and kidneys take up
 _NEAR_PEAK = 0.9
 
@@ -54,13 +56,19 @@ def corticalFrame(series: SceneSeries) -> int:
     return min(int(np.argmax(rises >= _NEAR_PEAK * rises.max())) + 1, len(rises) - 1)
 
 
-def showSeries(series: SceneSeries) -> None:
-    """Show the series whole, in the plane of its slices, with a window that suits the frame in view."""
+def showSeries(series: SceneSeries, kidneys: Array | None) -> None:
+    """Show the series whole, in the plane of its slices, with a window for any kidneys (k, j, i)."""
     proxy, grid = series.proxy, series.grid
     proxy.CreateDefaultDisplayNodes()
     proxy.GetDisplayNode().SetAutoWindowLevel(False)
-    window = np.percentile(_sample(series, series.frame), _WINDOW_PERCENTILES)
-    proxy.GetDisplayNode().SetWindowLevelMinMax(*window)
+    black, white = np.percentile(_sample(series, series.frame), _WINDOW_PERCENTILES)
+    if kidneys is not None and kidneys.any():
+        brightest = max(
+            np.percentile(series.pixels(n)[kidneys], 90)
+            for n in range(series.frame, series.shape[0], 4)
+        )
+        white = max(white, _ABOVE_KIDNEY * brightest)
+    proxy.GetDisplayNode().SetWindowLevelMinMax(black, white)
     setBackground(series)
     middle = series.toWorld(np.array([series.shape[1:]]) // 2)[0]
     extents = grid.shape * grid.spacing
@@ -150,7 +158,9 @@ def showOverlay(volume: Node, top: float, title: str) -> None:
         composite.SetForegroundOpacity(0.75)
     if legend := slicer.vtkSlicerColorLogic.AddDefaultColorLegendDisplayNode(volume):
         legend.SetSaveWithScene(False)
-        legend.SetTitleText(title)
+        legend.SetTitleText(title.replace(" (", "\n("))
+        legend.SetSize(*_COLOUR_BAR_SIZE)
+        legend.SetLabelFormat("%.0f" if top > 10 else "%.2f")
 
 
 def _sample(series: SceneSeries, frame: int) -> Array:
