@@ -58,7 +58,7 @@ def reading(path: Path) -> Iterator[None]:
     except KidneyUNLSError as error:
         raise ReadError(path, str(error)) from error
     except Exception as error:
-        if _trouble_with_the_computer(error):
+        if trouble_with_the_computer(error):
             raise
         if isinstance(error, OSError) and error.strerror:
             raise ReadError(path, f"{error.strerror}.") from error
@@ -74,7 +74,7 @@ def explain(error: BaseException) -> str:
     """
     if isinstance(error, KidneyUNLSError):
         return str(error)
-    if trouble := _trouble_with_the_computer(error):
+    if trouble := trouble_with_the_computer(error):
         return trouble
     if isinstance(error, OSError) and error.strerror:
         return f"The system reports: {_in_sentence(error.strerror)}."
@@ -93,7 +93,8 @@ def safe_traceback(error: BaseException) -> str:
     return "\n".join(lines)
 
 
-def _trouble_with_the_computer(error: BaseException) -> str | None:
+def trouble_with_the_computer(error: BaseException) -> str | None:
+    """The cause, if it is low memory or a package that does not load, and so no file's fault."""
     for link in _chain(error):
         if (
             isinstance(link, MemoryError)
