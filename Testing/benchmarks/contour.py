@@ -72,6 +72,15 @@ def patients():
             report("  after at most three clicks", mended)
 
 
+def offered():
+    """The contour that one click in the kidney's middle offers, taken without dragging."""
+    scores = []
+    for _, series, label, truth in kidneys():
+        points = kidney_unls.offer_contour(series, worst_place(series, truth & False, truth)[0])
+        scores.append(dice(segment_contour(series, points, label=label).labels[0], truth))
+    report("offered by one click", scores)
+
+
 def drawn():
     """The same contours as drawn, and shrunk by the one factor that suits these patients best."""
     scores = {factor: [] for factor in np.arange(0.6, 1.01, 0.02).round(2)}
@@ -209,5 +218,13 @@ def ablation():
 
 
 if __name__ == "__main__":
-    for part in sys.argv[1:] or ("drawn", "patients", "no_kidney", "series", "pole", "ablation"):
+    for part in sys.argv[1:] or (
+        "drawn",
+        "patients",
+        "offered",
+        "no_kidney",
+        "series",
+        "pole",
+        "ablation",
+    ):
         globals()[part]()

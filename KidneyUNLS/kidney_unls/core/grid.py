@@ -26,14 +26,22 @@ _THINNEST_SLICE_MM = 3.0
 
 
 class WorkingGrid:
-    def __init__(self, affine: Array, shape: tuple[int, ...], scale: float = 1.0) -> None:
+    def __init__(
+        self,
+        affine: Array,
+        shape: tuple[int, ...],
+        scale: float = 1.0,
+        slice_axis: int | None = None,
+    ) -> None:
         """For frames (k, j, i) under `affine`, of a patient `scale` times an adult's size."""
         self.input_affine, self.input_shape, self.scale = affine, tuple(shape), scale
         affine = np.diag([1 / scale] * 3 + [1]) @ affine
         spacing = voxel_spacing(affine)
         steps = affine[:3, 2::-1].T  # in RAS, along k, j and i
         directions = steps / spacing[:, None]
-        self.slice_axis = _slice_axis(directions, spacing, np.array(shape))
+        if slice_axis is None:
+            slice_axis = _slice_axis(directions, spacing, np.array(shape))
+        self.slice_axis = slice_axis
         plane = max(
             (CORONAL, AXIAL, SAGITTAL), key=lambda p: abs(p[0] @ directions[self.slice_axis])
         )
@@ -53,6 +61,10 @@ class WorkingGrid:
         self.directions = directions[self._order] * self._signs[:, None]
         first = affine[:3, 3] + ((sizes - 1) * (self._signs < 0)) @ steps[self._order]
         self._origin = first + (self.spacing - extent / sizes) / 2 @ self.directions
+
+    def magnified(self, scale: float) -> WorkingGrid:
+        """With the same upright axes, for a patient of another size."""
+        return WorkingGrid(self.input_affine, self.input_shape, scale, self.slice_axis)
 
     @property
     def dimensions(self) -> int:

@@ -10,7 +10,7 @@ from dataclasses import replace
 import numpy as np
 from scipy import ndimage
 
-from ..core.arrays import Array, Mask, bounding_box, enclosing, reframe
+from ..core.arrays import Array, Mask, bounding_box, corners, enclosing, reframe
 from ..core.grid import WorkingGrid
 from ..core.kidney_grid import KidneyGrid
 from ..core.segmentation import Kidney, to_bytes
@@ -19,18 +19,26 @@ from ..motion.tracking import edges, move, reach_mm, track
 from ..prior.detail import detail_of
 
 _SEAM_MM = 4.0  # frames give up their own outlines this far around a change
+_ADULT_WIDTH_MM, _SMALLEST_SCALE = 50.0, 0.3  # a narrower kidney is magnified, up to a newborn's
 _REACH_SHARE = 0.75  # of the farthest that a kidney may move; the rest is padding
 
 
 def followed(series: Series, grid: WorkingGrid, frame: int, inside: Mask, label: int) -> Kidney:
     """The kidney that is `inside` on `frame`, tracked. It has no prior until it is `reshaped`."""
-    box = grid.working_box(bounding_box(inside), grid.voxels(reach_mm(grid) * _REACH_SHARE))
+    place = bounding_box(inside)
     motion, flags = np.zeros((series.frames, 3)), {}
     if series.frames > 1:
-        images = grid.shrink_within(grid.upright(series.pixels), box)
-        template = grid.shrink_within(inside[None], box)[0]
-        path = track(edges(images - images.min()), frame, template, grid)
-        motion, flags = path.motion, path.flags
+        start, stop = corners(place)
+        width_mm = ((stop - start) * grid.upright_spacing)[1:].min()
+        scale = float(np.clip(width_mm / _ADULT_WIDTH_MM, _SMALLEST_SCALE, 1))
+        own = grid.magnified(scale)
+        box = own.working_box(place, own.voxels(reach_mm(own) * _REACH_SHARE))
+        images = own.shrink_within(grid.upright(series.pixels), box)
+        path = track(
+            edges(images - images.min()), frame, own.shrink_within(inside[None], box)[0], own
+        )
+        motion, flags = path.motion * own.step / grid.step, path.flags
+    box = grid.working_box(place)
     empty = np.zeros((1, *(part.stop - part.start for part in box)), np.uint8)
     return Kidney(
         label=label, box=box, probability=empty, prior=empty, motion=motion, frame_flags=flags
