@@ -2,41 +2,73 @@ set(MODULE_NAME KidneyUNLS)
 
 set(MODULE_PYTHON_SCRIPTS
   KidneyUNLS.py
-  KidneyUNLSLib/Browsing.py
-  KidneyUNLSLib/Contours.py
+  KidneyUNLSLib/Arrival/DicomPlugin.py
+  KidneyUNLSLib/Arrival/FileReader.py
+  KidneyUNLSLib/Arrival/Opening.py
+  KidneyUNLSLib/Arrival/__init__.py
   KidneyUNLSLib/Dependencies.py
-  KidneyUNLSLib/Exporting.py
-  KidneyUNLSLib/FunctionNodes.py
   KidneyUNLSLib/Logic.py
-  KidneyUNLSLib/Measuring.py
-  KidneyUNLSLib/Nodes.py
-  KidneyUNLSLib/Operations.py
+  KidneyUNLSLib/Operations/Contouring.py
+  KidneyUNLSLib/Operations/Correcting.py
+  KidneyUNLSLib/Operations/Displaying.py
+  KidneyUNLSLib/Operations/Exporting.py
+  KidneyUNLSLib/Operations/Loading.py
+  KidneyUNLSLib/Operations/Measuring.py
+  KidneyUNLSLib/Operations/Probing.py
+  KidneyUNLSLib/Operations/Reviewing.py
+  KidneyUNLSLib/Operations/Segmenting.py
+  KidneyUNLSLib/Operations/Session.py
+  KidneyUNLSLib/Operations/Steps.py
+  KidneyUNLSLib/Operations/Worklist.py
+  KidneyUNLSLib/Operations/__init__.py
+  KidneyUNLSLib/Panel/AcquisitionSection.py
+  KidneyUNLSLib/Panel/AdvancedSection.py
+  KidneyUNLSLib/Panel/ContactSheet.py
+  KidneyUNLSLib/Panel/ContourTools.py
+  KidneyUNLSLib/Panel/Controller.py
+  KidneyUNLSLib/Panel/Dialogs.py
   KidneyUNLSLib/Panel/ExportSection.py
-  KidneyUNLSLib/Panel/FunctionSection.py
+  KidneyUNLSLib/Panel/KidneysSection.py
   KidneyUNLSLib/Panel/Panel.py
+  KidneyUNLSLib/Panel/Player.py
+  KidneyUNLSLib/Panel/ReportSection.py
+  KidneyUNLSLib/Panel/ResultsSection.py
   KidneyUNLSLib/Panel/ReviewSection.py
   KidneyUNLSLib/Panel/Section.py
   KidneyUNLSLib/Panel/SegmentSection.py
   KidneyUNLSLib/Panel/SeriesSection.py
+  KidneyUNLSLib/Panel/Shortcuts.py
+  KidneyUNLSLib/Panel/WorkerRunner.py
+  KidneyUNLSLib/Panel/WorklistSection.py
   KidneyUNLSLib/Panel/__init__.py
-  KidneyUNLSLib/Player.py
-  KidneyUNLSLib/Result.py
-  KidneyUNLSLib/Reviewing.py
-  KidneyUNLSLib/SceneSeries.py
-  KidneyUNLSLib/Segmenting.py
-  KidneyUNLSLib/Segments.py
-  KidneyUNLSLib/State.py
-  KidneyUNLSLib/Views.py
+  KidneyUNLSLib/Scene/Browsing.py
+  KidneyUNLSLib/Scene/Contours.py
+  KidneyUNLSLib/Scene/FunctionNodes.py
+  KidneyUNLSLib/Scene/Guard.py
+  KidneyUNLSLib/Scene/Hierarchy.py
+  KidneyUNLSLib/Scene/Inputs.py
+  KidneyUNLSLib/Scene/Migration.py
+  KidneyUNLSLib/Scene/Nodes.py
+  KidneyUNLSLib/Scene/OutlineCurve.py
+  KidneyUNLSLib/Scene/Placing.py
+  KidneyUNLSLib/Scene/Plot.py
+  KidneyUNLSLib/Scene/Result.py
+  KidneyUNLSLib/Scene/SceneSeries.py
+  KidneyUNLSLib/Scene/Segments.py
+  KidneyUNLSLib/Scene/Tiles.py
+  KidneyUNLSLib/Scene/Views.py
+  KidneyUNLSLib/Scene/__init__.py
   KidneyUNLSLib/Widget.py
-  KidneyUNLSLib/WorkerRunner.py
   KidneyUNLSLib/__init__.py
   kidney_unls/__init__.py
   kidney_unls/__main__.py
   kidney_unls/cli/__init__.py
   kidney_unls/cli/batch.py
   kidney_unls/cli/compare.py
+  kidney_unls/cli/contours.py
   kidney_unls/cli/demo.py
   kidney_unls/cli/evaluate.py
+  kidney_unls/cli/follow_up.py
   kidney_unls/cli/function.py
   kidney_unls/cli/inputs.py
   kidney_unls/cli/inspect.py
@@ -83,9 +115,14 @@ set(MODULE_PYTHON_SCRIPTS
   kidney_unls/editing/__init__.py
   kidney_unls/editing/contour.py
   kidney_unls/editing/correction.py
+  kidney_unls/editing/held_still.py
+  kidney_unls/editing/identity.py
+  kidney_unls/editing/mending.py
   kidney_unls/editing/missed_kidney.py
+  kidney_unls/editing/prompting.py
   kidney_unls/editing/reshaping.py
   kidney_unls/editing/revision.py
+  kidney_unls/editing/slices.py
   kidney_unls/evaluation/__init__.py
   kidney_unls/evaluation/baselines.py
   kidney_unls/evaluation/cases.py
@@ -93,16 +130,29 @@ set(MODULE_PYTHON_SCRIPTS
   kidney_unls/evaluation/phantom.py
   kidney_unls/evaluation/scoring.py
   kidney_unls/function/__init__.py
+  kidney_unls/function/acquisition.py
   kidney_unls/function/analysis.py
+  kidney_unls/function/anatomy.py
   kidney_unls/function/artery.py
+  kidney_unls/function/bolus.py
+  kidney_unls/function/change.py
   kidney_unls/function/curves.py
+  kidney_unls/function/drainage.py
+  kidney_unls/function/filtration.py
+  kidney_unls/function/flags.py
+  kidney_unls/function/kidney.py
   kidney_unls/function/kinetics.py
+  kidney_unls/function/maps.py
   kidney_unls/function/measure.py
   kidney_unls/function/measurement.py
+  kidney_unls/function/perfusion.py
   kidney_unls/function/quantities.py
   kidney_unls/function/regions.py
   kidney_unls/function/renogram.py
-  kidney_unls/function/split.py
+  kidney_unls/function/screening.py
+  kidney_unls/function/smoothing.py
+  kidney_unls/function/study.py
+  kidney_unls/function/uptake.py
   kidney_unls/function/wording.py
   kidney_unls/io/__init__.py
   kidney_unls/io/curves.py
@@ -137,6 +187,8 @@ set(MODULE_PYTHON_SCRIPTS
   kidney_unls/io/inventory.py
   kidney_unls/io/labelmaps.py
   kidney_unls/io/layout.py
+  kidney_unls/io/listing.py
+  kidney_unls/io/markups.py
   kidney_unls/io/nifti.py
   kidney_unls/io/nrrd.py
   kidney_unls/io/placement.py
@@ -152,7 +204,6 @@ set(MODULE_PYTHON_SCRIPTS
   kidney_unls/io/summary.py
   kidney_unls/io/unrecorded.py
   kidney_unls/io/volume_files.py
-  kidney_unls/io/volumes.py
   kidney_unls/level_set.py
   kidney_unls/motion/__init__.py
   kidney_unls/motion/compensation.py
@@ -171,10 +222,12 @@ set(MODULE_PYTHON_SCRIPTS
   kidney_unls/prior/per_frame.py
   kidney_unls/prior/population.py
   kidney_unls/report/__init__.py
+  kidney_unls/report/changes.py
   kidney_unls/report/chart.py
   kidney_unls/report/curves.py
   kidney_unls/report/figures.py
   kidney_unls/report/findings.py
+  kidney_unls/report/follow_up.py
   kidney_unls/report/html.py
   kidney_unls/report/picture.py
   kidney_unls/report/report.py
@@ -198,12 +251,17 @@ set(MODULE_PYTHON_SCRIPTS
   kidney_unls/watching.py
   kidney_unls/worker/__init__.py
   kidney_unls/worker/__main__.py
+  kidney_unls/worker/contour_jobs.py
+  kidney_unls/worker/file_jobs.py
+  kidney_unls/worker/frames.py
   kidney_unls/worker/jobs.py
   kidney_unls/worker/process.py
+  kidney_unls/worker/worklist_jobs.py
   )
 
 set(MODULE_PYTHON_RESOURCES
   Resources/Icons/KidneyUNLS.png
+  Resources/UI/KidneyRow.ui
   Resources/UI/KidneyUNLS.ui
   kidney_unls/bundled_model/MODEL_CARD.md
   kidney_unls/bundled_model/model.json
