@@ -96,6 +96,8 @@ def _row(row: list[Measurement]) -> tuple[str, list[tuple[str, bool]]]:
 def _notes(study: Study, shown: list[list[Measurement]], absent: list[Measurement]) -> list[str]:
     """Why the question is left open, and how sure the numbers are."""
     numbers = study.summary["function"]
+    if study.summary["size"][3] == 1:
+        return ["Function cannot be measured on a single frame."]
     if not study.has_contrast:
         return [f"Function was not measured. {numbers['baseline_frames']['reason']}"]
     notes = [f"{one.quantity.name} was not measured. {one.reason}" for one in absent]

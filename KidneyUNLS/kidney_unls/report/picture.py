@@ -33,7 +33,7 @@ def outlines_picture(series: Series, result: Segmentation, key_frame: int = 0) -
     grid = result.evidence.grid
     frames, labels = grid.upright(series.pixels), grid.upright(result.labels)
     tiles = _choose_tiles(labels, key_frame)
-    width, height = size = size_of(frames.shape[2:], grid, _TILE)
+    width, height = size = size_of(frames.shape[2:], grid, _TILE if len(tiles) > 1 else 2 * _TILE)
     window = window_of(np.array([frames[tile][::4, ::4] for tile in tiles]))
     columns, rows = min(len(tiles), _COLUMNS), -(-len(tiles) // _COLUMNS)
     page = Image.new("L", (max(columns * width, 2 * _TILE), rows * height + _FOOTER))
