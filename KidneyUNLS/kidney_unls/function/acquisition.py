@@ -111,7 +111,7 @@ def relaxation_rise(enhancement: Array, flip_deg: float, tr_s: float, t1_s: floa
     """The rise in R1 (/s) that gives this relative enhancement; NaN where no contrast could."""
     share = (1 + enhancement) * float(_relaxed_share(flip_deg, tr_s, np.array(1 / t1_s)))
     share = np.where(
-        share < _relaxed_share(flip_deg, tr_s, np.array(_HIGHEST_R1_PER_S)), share, np.nan
+        share < _relaxed_share(flip_deg, tr_s, np.array(_HIGHEST_R1_PER_S)).item(), share, np.nan
     )
     rate = -np.log((1 - share) / (1 - float(np.cos(np.radians(flip_deg))) * share)) / tr_s
     return np.asarray(rate - 1 / t1_s)

@@ -11,7 +11,7 @@ from functools import cached_property
 import numpy as np
 
 from ..core.arrays import Array
-from .kinetics import delayed, dispersed, likelihood, linear_fits, mean_and_sd, refined, retained
+from .kinetics import dispersed, likelihood, linear_fits, mean_and_sd, refined, retained
 from .measurement import Missing
 
 _DELAYS_S = np.array([0, 0.5, 1, 1.5, 2, 3, 4, 5.5, 7.5, 10])  # from the artery to the kidney
@@ -28,8 +28,8 @@ TUBULAR_TRANSITS_S, PLUG_SHARES = (
     )
 )
 _TRIAL_TUBULES = np.array([110, 250, 1e5]), np.array([0.6, 0.3, 0])  # quick, slow and blocked
-_KEPT_PLASMA_CURVES = 4
 _TURNS = 2
+_KEPT_PLASMA_CURVES = 3  # the best so far; with the trial tubules' best, they try every tubule
 _MOST_CORRELATED = 0.85  # residuals smoother than this are the model's error, not noise
 _DETERMINED = 0.4  # the standard deviation of a parameter's logarithm: about a factor of two
 _ON_BOUND = 0.2  # of the likelihood, at the end of what can be measured
@@ -48,7 +48,7 @@ class InputFunction:
 
     def plasma_after(self, delays_s: Array, transits_s: Array) -> Array:
         """(transits x delays, frames)."""
-        late = delayed(self._clock, self._artery[None], delays_s)
+        late = np.interp(self._clock - delays_s[:, None], self._clock, self._artery)
         plasma = dispersed(self._clock, late, transits_s).reshape(-1, len(self._clock))
         return np.take(plasma, np.searchsorted(self._clock, self.times), axis=1)
 
@@ -62,13 +62,16 @@ class KidneyFit:
     def __init__(self, aif: InputFunction, tissue: Array) -> None:
         self._aif, self.tissue = aif, tissue
         # The first pass and the late curve hardly depend on each other, so they are fitted in turn.
-        residuals = linear_fits(aif.plasma, aif.trial_tubules, tissue).residual.min(axis=0)
+        trials = linear_fits(aif.plasma, aif.trial_tubules, tissue).residual
+        likely = np.array([trials.min(axis=0).argmin()])
         for _ in range(_TURNS):
-            self._fit_tubules(residuals)
+            self._fit_tubules(aif.plasma[likely])
             self.tubule = int(self.residual.argmin())
             tubules = aif.tubules(aif.plasma, np.array([self.tubule]))[0]
             self._vascular = fits = linear_fits(aif.plasma, tubules, tissue)
-            residuals = fits.residual
+            likely = np.union1d(
+                np.argsort(fits.residual)[:_KEPT_PLASMA_CURVES], trials.argmin(axis=1)
+            )
 
         best = int(fits.residual.argmin())
         self.plasma, self.tubules = aif.plasma[best], tubules[best]
@@ -106,8 +109,7 @@ class KidneyFit:
         on_bound = TUBULAR_TRANSITS_S.min() == TUBULAR_TRANSITS_S
         return _determined(TUBULAR_TRANSITS_S, weights, on_bound, "the tubular transit")
 
-    def _fit_tubules(self, plasma_residuals: Array) -> None:
-        plasma = self._aif.plasma[np.argsort(plasma_residuals)[:_KEPT_PLASMA_CURVES]]
+    def _fit_tubules(self, plasma: Array) -> None:
         fits = linear_fits(plasma, self._aif.tubules(plasma), self.tissue)
         best = np.arange(len(TUBULAR_TRANSITS_S)), fits.residual.argmin(axis=1)
         self.uptake, self.residual = fits.uptake[best], fits.residual[best]

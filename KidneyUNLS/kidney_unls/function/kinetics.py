@@ -37,27 +37,18 @@ def refined(times: Array, artery: Array) -> tuple[Array, Array]:
     return clock[order], np.append(artery, np.maximum(values, 0))[order]
 
 
-def delayed(times: Array, curves: Array, delays_s: Array) -> Array:
-    """Curves (delays or 1, ..., frames), each later by its delay."""
-    rows = np.interp(times - delays_s[:, None], times, np.arange(len(times)))
-    rows = np.expand_dims(rows, tuple(range(1, curves.ndim - 1)))
-    before = np.minimum(rows.astype(int), len(times) - 2)
-    first, second = (np.take_along_axis(curves, before + n, axis=-1) for n in (0, 1))
-    return np.asarray(first + (rows - before) * (second - first))
-
-
 def dispersed(times: Array, curves: Array, transits_s: Array) -> Array:
     """The curves (n, frames) after well-mixed compartments: (transits, n, frames).
 
     Exact for curves that are linear between frames.
     """
-    steps = np.diff(times)[:, None, None] / transits_s[:, None]
-    lost, inputs = -np.expm1(-steps), curves.T[:, None]
-    result = np.zeros((len(times), len(transits_s), len(curves)))
+    steps = np.diff(times)[:, None, None] / transits_s
+    lost, inputs = -np.expm1(-steps), curves.T[..., None]
+    result = np.zeros((len(times), len(curves), len(transits_s)))
     result[1:] = inputs[:-1] * lost + np.diff(inputs, axis=0) * (1 - lost / steps)
     for n, kept in enumerate(1 - lost):
         result[n + 1] += kept * result[n]
-    return np.ascontiguousarray(np.moveaxis(result, 0, -1))
+    return result.T
 
 
 def retained(times: Array, plasma: Array, transits_s: Array, plug_shares: Array) -> Array:
@@ -65,9 +56,15 @@ def retained(times: Array, plasma: Array, transits_s: Array, plug_shares: Array)
 
     Filtrate spends `plug_shares` of its mean transit in plug flow, and the rest well mixed.
     """
+    if len(plasma) > 2 * len(times):  # it is linear, so the response to each frame is enough
+        return np.asarray(plasma @ retained(times, np.eye(len(times)), transits_s, plug_shares))
     mixed_s, filtered = transits_s * (1 - plug_shares), integral(times, plasma)
     mixed_out = filtered - mixed_s[:, None, None] * dispersed(times, plasma, mixed_s)
-    return np.asarray(filtered - delayed(times, mixed_out, transits_s * plug_shares))
+    rows = np.interp(times - (transits_s * plug_shares)[:, None], times, np.arange(len(times)))
+    before, tubule = np.minimum(rows.astype(int), len(times) - 2), np.arange(len(rows))[:, None]
+    first, second = mixed_out[tubule, :, before], mixed_out[tubule, :, before + 1]
+    left = first + (rows - before)[..., None] * (second - first)
+    return np.ascontiguousarray(filtered - left.swapaxes(1, 2))
 
 
 @dataclass(frozen=True)

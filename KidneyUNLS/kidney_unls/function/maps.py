@@ -61,7 +61,9 @@ class _VoxelModel:
 
     def fit(self, signals: Array) -> LinearFits:
         study, rise = self._study, signals - signals[self._study.baseline].mean(axis=0)
-        tissue = study.modelled(self._kidney, rise / study.baseline_signal(self._kidney))
+        tissue = study.modelled(
+            self._kidney, rise / np.float32(study.baseline_signal(self._kidney))
+        )
         tissue[np.isnan(tissue)] = study.fits[self._kidney].tissue.max()  # saturated, by a vessel
         return linear_fits(self._plasma, self._tubules, tissue.astype(np.float32, copy=False))
 

@@ -141,9 +141,8 @@ def _phases(series: Series, result: Segmentation, anywhere: Mask, usable: Mask) 
     shown = [n for n, values in enumerate(inside) if values.size]
     tissue = np.interp(np.arange(len(frames)), shown, [inside[n].mean(dtype=float) for n in shown])
     # If the kidneys have no blood supply, the vessels still show that contrast arrived.
-    some = series.pixels.reshape(series.frames, -1)[:, :: anywhere.size // _SAMPLED_VOXELS | 1]
-    for signal in (tissue, np.percentile(some, _BLOOD_PERCENTILE, axis=1)):
-        curves = Curves(series.frames, series.times_s, {"right": signal}).subset(usable)
+    for signal in (lambda: tissue, lambda: _brightest(series)):
+        curves = Curves(series.frames, series.times_s, {"right": signal()}).subset(usable)
         kept, flags = screen(curves)
         if any(flag.code == "subtracted" for flag in flags):
             return None
@@ -151,6 +150,12 @@ def _phases(series: Series, result: Segmentation, anywhere: Mask, usable: Mask) 
         if bolus := first_pass(curves.signals["right"], curves.times_s):
             return Phases.of(bolus, curves.numbers)
     return None
+
+
+def _brightest(series: Series) -> Array:
+    stride = series.pixels[0].size // _SAMPLED_VOXELS | 1
+    some = [frame.flat[::stride] for frame in series.pixels]
+    return np.asarray(np.percentile(some, _BLOOD_PERCENTILE, axis=1))
 
 
 def _still_kidneys(

@@ -91,7 +91,7 @@ def _moved_back(frame: Array, shift: Array, box: Box) -> Array:
         fractions.append(by - floor(by))
     values = frame[*window]
     values = np.array(
-        np.pad(values, pads, "edge") if np.any(pads) else values, np.float32, order="C"
+        np.pad(values, pads, "edge") if any(map(any, pads)) else values, np.float32, order="C"
     )
     for axis, fraction in enumerate(fractions):
         if fraction:
