@@ -18,17 +18,14 @@ from kidney_unls.report.chart import Line, plot
 from renography import DISEASES, SIDES, diseased, real_studies
 from support import ROOT
 
+CHOICES = {
+    "usual_transit_s": (110, 140, 170),
+    "one_drains_poorly": (0.05, 0.2),
+    "alike_spread": (0.03, 0.06, 0.3),
+    "frames_for_total": (3, 10, 30),
+}
 CANDIDATES = [
-    replace(
-        ESTIMATOR,
-        usual_transit_s=transit,
-        one_drains_poorly=chance,
-        alike=alike,
-        frames_for_total=frames,
-    )
-    for transit, chance, alike, frames in product(
-        (110, 140, 170), (0.05, 0.2), (0, 0.4, 0.7), (3, 10, 30)
-    )
+    replace(ESTIMATOR, **dict(zip(CHOICES, one, strict=True))) for one in product(*CHOICES.values())
 ]
 COVERAGE = 0.92  # 95% of the studies whose sides are not swapped
 

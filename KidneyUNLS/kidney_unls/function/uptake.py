@@ -18,11 +18,13 @@ from .filtration import PLUG_SHARES, TUBULAR_TRANSITS_S, KidneyFit
 from .kinetics import mean_and_sd
 
 _Z95 = 1.96
+_WAYS = np.array([0, -1, 1])  # to a value, and to the ends of its interval
 _LEAST_PER_S = 1e-4  # a fortieth of a healthy kidney's; the model's own error gives as much
 _SLOWER = 1.3  # times the other kidney's transit; less cannot be told from the same
-_TRANSIT_SPREAD = 0.3  # the standard deviation of the usual transit's logarithm
+_BLOCKED_S = 2000.0  # no scan tells longer transits apart
+_TRANSIT_SPREAD = 0.5  # the standard deviation of the usual transit's logarithm
 _UNUSUAL_TRANSIT = 0.02  # the chance of any other, as when every kidney is blocked
-_PLUG_SPREAD = 0.3  # about a half: nephrons are tubes, but of many lengths
+_PLUG_SPREAD = 0.35  # about none: plug flow leaves a corner in the curve, and must show it
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,7 +35,7 @@ class Estimator:
     one_drains_poorly: float = 0.2  # the chance, before the curves are seen
     # Either a millilitre of each kidney takes up much the same, or any shares are as likely.
     alike: float = 0.7  # the chance of the first
-    alike_spread: float = 0.05  # the standard deviation of a share, then
+    alike_spread: float = 0.03  # the standard deviation of a share, then
     # The input function's errors mimic another transit in all kidneys alike. They cancel in the
     # split; for the total, a curve counts as no more than this many independent frames.
     frames_for_total: float = 10.0
@@ -54,68 +56,69 @@ class Uptakes:
         """`scale_errors` are the relative errors that noisy baselines give the curves."""
         self._estimator = estimator
         tubules, prior = _cases(len(fits), estimator)
-        self._cases, variances, misfits = (
-            np.column_stack([values[kinds] for values, kinds in zip(own, tubules.T, strict=True)])
-            for own in zip(
-                *((fit.uptake, fit.uptake_variance, np.log(fit.residual)) for fit in fits),
-                strict=True,
-            )
-        )
 
-        def posterior(frames: Array) -> Array:
-            belief = np.log(prior) - misfits @ frames / 2
+        def by_case(values: list[Array]) -> Array:
+            return np.asarray(np.array(values)[np.arange(len(fits)), tubules])
+
+        def posterior(prior: Array, frames: Array) -> Array:
+            belief = np.log(prior) - by_case([np.log(fit.residual) for fit in fits]) @ frames / 2
             weights = np.exp(belief - belief.max())
             return np.asarray(weights / weights.sum())
 
+        fitted = by_case([fit.uptake for fit in fits])
+        variances = by_case([fit.uptake_variance for fit in fits]) + (scale_errors * fitted) ** 2
+        self._cases, plausibility = _discounted(fitted, variances, estimator)
         frames = np.array([fit.independent_frames for fit in fits])
-        self._weights = posterior(frames)
-        self._means = self._weights @ self._cases
-        self._variances = self._weights @ variances + (scale_errors * self._means) ** 2
-        self.slow = self._weights @ (tubules > tubules.min(axis=1, keepdims=True))
-        cautious = posterior(np.minimum(frames, estimator.frames_for_total)) @ self._cases
-        draining = 1 - self.slow
-        level = (draining @ cautious + 1e-12) / (draining @ self._means + 1e-12)
-        self.per_s = level * self._discounted()
+        self._weights = weights = posterior(prior * plausibility, frames)
+        means, self._variances = weights @ self._cases, weights @ variances
 
-    @property
-    def measurable(self) -> Array:
-        """Which kidneys' uptake can be told from none."""
-        return np.asarray(self._means > np.maximum(_Z95 * np.sqrt(self._variances), _LEAST_PER_S))
+        self.slow = weights @ (tubules > tubules.min(axis=1, keepdims=True))
+        noise = _Z95 * np.sqrt(self._variances)
+        self.measurable = weights @ fitted > np.maximum(noise, _LEAST_PER_S)
+        cautious = posterior(prior, np.minimum(frames, estimator.frames_for_total)) @ self._cases
+        draining = 1 - self.slow
+        self.per_s = means * (draining @ cautious + 1e-12) / (draining @ means + 1e-12)
 
     def shares(self, sizes: Array) -> Array:
         """Each kidney's share of uptake x size, and the ends of its 95% interval: (kidneys, 3)."""
-        shares, variance = self.per_s * sizes / (self.per_s @ sizes), self._share_variances(sizes)
+        shares, variance = _shares(self.per_s * sizes, self._variances * sizes**2)
+        variance += self._weights @ (_shares(self._cases * sizes, 0 * sizes)[0] - shares) ** 2
         # On this scale the error against radio-isotope is the same for even and uneven splits.
-        angle, ways = np.arcsin(np.sqrt(shares))[:, None], np.array([0, -1, 1])
-        ends = np.sin(np.clip(angle + ways * _Z95 * self._estimator.split_error, 0, np.pi / 2)) ** 2
-        reach = np.hypot(ends - shares[:, None], _Z95 * np.sqrt(variance)[:, None])
-        return np.asarray(np.clip(shares[:, None] + ways * reach, 0, 1))
+        angles = np.arcsin(np.sqrt(shares))[:, None] + _WAYS * _Z95 * self._estimator.split_error
+        ends = np.sin(np.clip(angles, 0, np.pi / 2)) ** 2
+        return np.asarray(np.clip(_widened(shares[:, None], ends, variance[:, None]), 0, 1))
 
     def with_interval(self, kidney: int) -> Array:
         """One kidney's uptake in mL/mL/s, and the ends of its 95% interval."""
-        between = mean_and_sd(self._cases[:, kidney], self._weights)[1]
-        fit_error = np.sqrt(self._variances[kidney] + between**2)
-        value, ways = self.per_s[kidney], np.array([0, -1, 1])
-        ends = value * np.exp(ways * _Z95 * self._estimator.total_error)
-        return np.asarray(np.maximum(value + ways * np.hypot(ends - value, _Z95 * fit_error), 0))
+        value, between = self.per_s[kidney], mean_and_sd(self._cases[:, kidney], self._weights)[1]
+        ends = value * np.exp(_WAYS * _Z95 * self._estimator.total_error)
+        return np.asarray(
+            np.maximum(_widened(value, ends, self._variances[kidney] + between**2), 0)
+        )
 
-    def _share_variances(self, sizes: Array) -> Array:
-        total = self._means @ sizes + 1e-30
-        shares = self._means * sizes / total
-        by_case = self._cases * sizes / (self._cases @ sizes + 1e-30)[:, None]
-        slopes = (np.eye(len(sizes)) - shares[:, None]) * sizes / total
-        return np.asarray(slopes**2 @ self._variances + self._weights @ (by_case - shares) ** 2)
 
-    def _discounted(self) -> Array:
-        """The expected uptakes, given that kidneys are often alike and the fits are uncertain."""
-        if len(self._means) < 2 or not self._means.any():
-            return np.asarray(self._means)
-        apart, alike = self._means - self._means.mean(), self._estimator.alike
-        error = self._share_variances(np.ones(len(apart))).mean()
-        spread = error + self._estimator.alike_spread**2
-        distance = np.mean((apart / self._means.sum()) ** 2) / spread
-        density = alike * np.exp(-distance / 2) / np.sqrt(2 * np.pi * spread)
-        return np.asarray(self._means - apart * density / (density + 1 - alike) * error / spread)
+def _widened(value: Array, ends: Array, variance: Array) -> Array:
+    """The value, and the ends of its interval with an independent error added."""
+    return np.asarray(value + _WAYS * np.hypot(ends - value, _Z95 * np.sqrt(variance)))
+
+
+def _shares(values: Array, variances: Array) -> tuple[Array, Array]:
+    """Each one's share along the last axis, and that share's variance."""
+    total = values.sum(axis=-1, keepdims=True) + 1e-30
+    shares, others = values / total, variances.sum(axis=-1, keepdims=True) - variances
+    return shares, ((1 - shares) ** 2 * variances + shares**2 * others) / total**2
+
+
+def _discounted(uptakes: Array, variances: Array, estimator: Estimator) -> tuple[Array, Array]:
+    """Each case's expected uptakes, given that kidneys are often alike; and how plausible it is."""
+    shares, errors = _shares(uptakes, variances)
+    error = errors.mean(axis=1)
+    spread = error + estimator.alike_spread**2
+    alike = estimator.alike * np.exp(-shares.var(axis=1) / spread / 2) / np.sqrt(2 * np.pi * spread)
+    plausibility = alike + 1 - estimator.alike
+    discount = alike / plausibility * error / spread
+    apart = uptakes - uptakes.mean(axis=1, keepdims=True)
+    return uptakes - discount[:, None] * apart, plausibility
 
 
 def _cases(kidneys: int, estimator: Estimator) -> tuple[Array, Array]:
@@ -123,13 +126,14 @@ def _cases(kidneys: int, estimator: Estimator) -> tuple[Array, Array]:
     transits = TUBULAR_TRANSITS_S
     usual = np.exp(-0.5 * (np.log(transits / estimator.usual_transit_s) / _TRANSIT_SPREAD) ** 2)
     shared = usual / usual.sum() + _UNUSUAL_TRANSIT / len(transits)
-    shared *= np.exp(-0.5 * ((PLUG_SHARES - 0.5) / _PLUG_SPREAD) ** 2)
+    shared *= np.exp(-0.5 * (PLUG_SHARES / _PLUG_SPREAD) ** 2)
     tubules = [np.tile(np.arange(len(transits))[:, None], kidneys)]
     priors = [shared * (1 - estimator.one_drains_poorly)]
     slower = (transits > _SLOWER * transits[:, None]) & (PLUG_SHARES[:, None] == PLUG_SHARES)
     others, own = np.nonzero(slower)
+    spans = np.minimum(transits, _BLOCKED_S)  # a slow transit is any number of seconds alike
+    chances = estimator.one_drains_poorly / kidneys * spans[own] / (slower @ spans)[others]
     for kidney in range(kidneys * (kidneys > 1)):
         tubules.append(np.where(np.arange(kidneys) == kidney, own[:, None], others[:, None]))
-        chance = estimator.one_drains_poorly / kidneys / slower.sum(axis=1)[others]
-        priors.append(shared[others] * chance)
+        priors.append(shared[others] * chances)
     return np.concatenate(tubules), np.concatenate(priors)
