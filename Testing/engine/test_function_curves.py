@@ -191,7 +191,7 @@ def test_a_lone_graft_has_a_headline_and_a_blocked_one_no_transit():
     assert "not begun to fall" in own["tubular_time_to_peak_s"]["reason"]
     assert own["remaining_percent"] == pytest.approx(100, abs=1)
     assert headline(found).startswith(
-        "Transplant kidney: functioning parenchyma 200 mL, plasma flow 2"
+        "Transplant kidney: functioning parenchyma 200 mL; plasma flow 2"
     )
 
 
@@ -269,6 +269,21 @@ def test_an_obstructed_kidney_is_not_the_better_one_and_does_not_excrete():
     assert codes(found) == {("no_excretion", "left"), ("slow_transit", "left")}
 
 
+@pytest.mark.parametrize("start_s", [0, 1.6, 3.2, 4.8, 6.4])
+def test_a_dead_kidney_is_seen_wherever_slow_frames_catch_the_bolus(start_s):
+    found = analyse_curves(
+        curves(np.arange(start_s - 16, 280, 8), right=kidney(uptake=0), left=RIGHT), {}
+    )
+    assert found["split_by_slope_percent"]["right"] < 5
+    assert headline(found).startswith("Uptake for each millilitre: right")
+
+
+def test_a_perfused_kidney_that_does_not_filter_is_flagged():
+    assert codes(analyse_curves(curves(right=kidney(uptake=0)), VOLUMES)) == {
+        ("no_uptake", "right")
+    }
+
+
 def spoiled(names, rows, change):
     signals = {name: signal.copy() for name, signal in curves().signals.items()}
     for name in names:
@@ -337,7 +352,7 @@ def test_slow_and_noisy_scans_are_not_said_to_lack_contrast():
     slow = analyse_curves(curves(np.arange(-20, 230, 23.0)), VOLUMES)
     assert slow["baseline_frames"] == 2
     assert (
-        55
+        40
         < slow["split_interval_percent"]["right"][0]
         < 75
         < slow["split_interval_percent"]["right"][1]

@@ -14,6 +14,7 @@ from ..core.arrays import Array
 from ..core.errors import KidneyUNLSError
 from ..core.labels import KEYS
 from .acquisition import Acquisition
+from .bolus import BOLUS_S
 from .curves import Curves
 from .drainage import Drainage, NoExcretion
 from .flags import FunctionFlag
@@ -156,7 +157,8 @@ def _findings(study: Study, sizes: Sizes, drainage: Mapping[str, Drainage]) -> l
         flags += [FunctionFlag("no_excretion", study.scanned_s, name) for name in dry]
     with suppress(Missing):
         slow = (study.uptakes.slow > _LIKELY) & study.uptakes.measurable
-        flags += [FunctionFlag("slow_transit", kidney=study.names[n]) for n in np.flatnonzero(slow)]
+        for code, which in (("slow_transit", slow), ("no_uptake", ~study.uptakes.measurable)):
+            flags += [FunctionFlag(code, kidney=study.names[n]) for n in np.flatnonzero(which)]
     return flags
 
 
@@ -190,7 +192,8 @@ class _Split:
     def _shares(self, sizes: Array) -> Array:
         if not self._study.uptakes.measurable[sizes > 0].any():
             raise Missing("No uptake was measured: neither kidney's can be told from none.")
-        return self._study.uptakes.shares(sizes)
+        sampled = self._study.first_pass_step_s <= BOLUS_S
+        return self._study.uptakes.shares(sizes, first_pass_sampled=sampled)
 
     def _by_name(self, shares: Array) -> dict[str, Any]:
         return dict(zip(self._names(), (100 * shares).tolist(), strict=True))

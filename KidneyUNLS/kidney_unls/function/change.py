@@ -15,9 +15,9 @@ class LeastChange:
 # The function benchmark computes these. The pairs lie before and after treatment, so they say
 # nothing of a number that has no reference whose own change can be taken out.
 _PAIRS = "{} pairs of real renographies, less the change that radio-isotope showed (95% limit)"
-_FILTRATION = LeastChange(1.7, relative=True, source=_PAIRS.format(10))
+_FILTRATION = LeastChange(2.1, relative=True, source=_PAIRS.format(10))
 LEAST_CHANGE = {
-    "split_percent": LeastChange(13, relative=False, source=_PAIRS.format(11)),
+    "split_percent": LeastChange(14, relative=False, source=_PAIRS.format(11)),
     "gfr_ml_min_research_only": _FILTRATION,
     "gfr_ml_min_1_73m2": _FILTRATION,
 }

@@ -31,6 +31,7 @@ _TRIAL_TUBULES = np.array([110, 250, 1e5]), np.array([0.6, 0.3, 0])  # quick, sl
 _TURNS = 2
 _KEPT_PLASMA_CURVES = 3  # the best so far; with the trial tubules' best, they try every tubule
 _MOST_CORRELATED = 0.85  # residuals smoother than this are the model's error, not noise
+_FEWEST_INDEPENDENT = 10.0  # frames; a smooth misfit still has a shape
 _DETERMINED = 0.4  # the standard deviation of a parameter's logarithm: about a factor of two
 _ON_BOUND = 0.2  # of the likelihood, at the end of what can be measured
 
@@ -80,7 +81,9 @@ class KidneyFit:
         misfit = tissue - self.fitted
         self.explained = float(1 - fits.residual[best] / (tissue @ tissue + 1e-30))
         alike = np.clip(misfit[1:] @ misfit[:-1] / (misfit @ misfit + 1e-30), 0, _MOST_CORRELATED)
-        self.independent_frames = max(float(len(tissue) * (1 - alike) / (1 + alike)), 3)
+        self.independent_frames = max(
+            float(len(tissue) * (1 - alike) / (1 + alike)), _FEWEST_INDEPENDENT
+        )
         self.uptake_variance = self._unit_variance * self.residual / self.independent_frames
 
     @cached_property

@@ -20,6 +20,7 @@ _WORDING = {
     "inflow": "The artery is brighter than the kidney before contrast, from inflow or fat, so "
     "flow, filtration and GFR may read high. Draw it further downstream.",
     "nonenhancing": "{:.0f}% of the parenchyma does not enhance.",
+    "no_uptake": "Its filtration cannot be told from none.",
     "no_excretion": "No excretion by {:.0f} s after contrast arrives.",
     "slow_transit": "Contrast stays longer in this kidney than in the other. Its share is from "
     "what it takes up, not from what it holds.",

@@ -139,10 +139,13 @@ class Study:
                     "so it gives no concentration."
                 )
 
+    @property
+    def first_pass_step_s(self) -> float:
+        return float(np.diff(self.times[self.bolus.arrival - 1 : self.bolus.end + 1]).max())
+
     def check_first_pass_sampled(self) -> None:
-        during = self.times[self.bolus.arrival - 1 : self.bolus.end + 1]
-        if (gap := np.diff(during).max()) > BOLUS_S:
-            raise Missing(f"Frames {gap:.0f} s apart cannot follow the first pass.")
+        if (step := self.first_pass_step_s) > BOLUS_S:
+            raise Missing(f"Frames {step:.0f} s apart cannot follow the first pass.")
 
     def check_uptake_scanned(self) -> None:
         if self.scanned_s < _SHORTEST_UPTAKE_S:

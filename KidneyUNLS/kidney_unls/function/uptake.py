@@ -20,6 +20,8 @@ from .kinetics import mean_and_sd
 _Z95 = 1.96
 _WAYS = np.array([0, -1, 1])  # to a value, and to the ends of its interval
 _LEAST_PER_S = 1e-4  # a fortieth of a healthy kidney's; the model's own error gives as much
+_MODEL_ERROR = 0.03  # of the brightest kidney's curve, at the most; beyond it, misfit is noise
+_MISSED_BOLUS_ERROR = 0.07  # of a share, in simulations with frames 12 to 29 s apart
 _SLOWER = 1.3  # times the other kidney's transit; less cannot be told from the same
 _BLOCKED_S = 2000.0  # no scan tells longer transits apart
 _TRANSIT_SPREAD = 0.5  # the standard deviation of the usual transit's logarithm
@@ -60,8 +62,16 @@ class Uptakes:
         def by_case(values: list[Array]) -> Array:
             return np.asarray(np.array(values)[np.arange(len(fits)), tubules])
 
+        # A faint curve that fits closely must not dictate the transit: the model errs by as much in it.
+        best = np.array([fit.residual.min() for fit in fits])
+        floor = min(best.max(), _MODEL_ERROR**2 * max(fit.tissue @ fit.tissue for fit in fits))
+        lifts = np.maximum(floor - best, 0)
+        misfits = by_case(
+            [np.log(fit.residual + lift) for fit, lift in zip(fits, lifts, strict=True)]
+        )
+
         def posterior(prior: Array, frames: Array) -> Array:
-            belief = np.log(prior) - by_case([np.log(fit.residual) for fit in fits]) @ frames / 2
+            belief = np.log(prior) - misfits @ frames / 2
             weights = np.exp(belief - belief.max())
             return np.asarray(weights / weights.sum())
 
@@ -79,10 +89,11 @@ class Uptakes:
         draining = 1 - self.slow
         self.per_s = means * (draining @ cautious + 1e-12) / (draining @ means + 1e-12)
 
-    def shares(self, sizes: Array) -> Array:
+    def shares(self, sizes: Array, *, first_pass_sampled: bool = True) -> Array:
         """Each kidney's share of uptake x size, and the ends of its 95% interval: (kidneys, 3)."""
         shares, variance = _shares(self.per_s * sizes, self._variances * sizes**2)
         variance += self._weights @ (_shares(self._cases * sizes, 0 * sizes)[0] - shares) ** 2
+        variance += 0 if first_pass_sampled else _MISSED_BOLUS_ERROR**2
         # On this scale the error against radio-isotope is the same for even and uneven splits.
         angles = np.arcsin(np.sqrt(shares))[:, None] + _WAYS * _Z95 * self._estimator.split_error
         ends = np.sin(np.clip(angles, 0, np.pi / 2)) ** 2

@@ -7,7 +7,7 @@ from typing import Any
 from .measurement import Measurement, measurements_of
 from .quantities import QUANTITIES
 
-# Of each group, the first that is given.
+# For a lone kidney: of each group, the first that is given.
 _HEADLINE = (
     ("parenchyma_ml", "whole_ml", "parenchyma_cm2", "whole_cm2"),
     ("length_mm",),
@@ -29,20 +29,19 @@ def headline(numbers: dict[str, Any]) -> str:
         return "No kidney was found."
     if "reason" not in numbers["split_percent"]:
         return f"Split function: {split_text(numbers)}"
-    lines = []
-    for name in numbers["kidneys"]:
-        found = measurements_of(numbers, name)
-        given = [
-            next(
-                (found[key] for key in keys if key in found and found[key].value is not None), None
-            )
-            for keys in _HEADLINE
-        ]
-        facts = [f"{_lower(one.quantity.name)} {one.text} {one.unit}" for one in given if one]
-        lines += [f"{name.capitalize()} kidney: {', '.join(facts)}."] * bool(facts)
-    if len(numbers["kidneys"]) > 1 or not lines:
-        lines.append(f"Split function: {split_text(numbers)}")
-    return " ".join(lines)
+    if len(numbers["kidneys"]) == 1:
+        (name,) = numbers["kidneys"]
+        found = measurements_of(numbers, name).values()
+        given = {one.key: one for one in found if one.value is not None}
+        chosen = [next((given[key] for key in keys if key in given), None) for keys in _HEADLINE]
+        facts = [f"{_lower(one.quantity.name)} {one.text} {one.unit}" for one in chosen if one]
+        if facts:
+            return f"{name.capitalize()} kidney: {'; '.join(facts)}."
+    line, slopes = f"Split function: {split_text(numbers)}", numbers["split_by_slope_percent"]
+    if "reason" in slopes:
+        return line
+    shares = ", ".join(f"{name} {share:.0f}%" for name, share in slopes.items())
+    return f"Uptake for each millilitre: {shares}. {line}"
 
 
 def drainage_text(numbers: dict[str, Any], kidney: str) -> str:
