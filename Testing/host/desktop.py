@@ -142,6 +142,7 @@ class Desktop:
             setattr(scripted, kind.__name__, kind)
         i18n = types.ModuleType("slicer.i18n")
         i18n.tr, i18n.translate = lambda text: text, lambda context, text: text
+        slicer.app = types.SimpleNamespace(defaultScenePath=str(Path.home()))
         slicer.modules = types.SimpleNamespace(sequences=self.toolbar)
         slicer.mrmlScene, slicer.util, slicer.ScriptedLoadableModule = self.scene, util, scripted
         sys.modules.update(

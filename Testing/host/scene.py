@@ -91,13 +91,18 @@ class Application:
 
     @vtk.calldata_type(vtk.VTK_OBJECT)
     def _onAdded(self, scene, _, node):
-        """The Data tree gives a hidden segmentation no item, and then fails on its segments."""
+        """The Data tree lists a volume. It fails on the segments of a segmentation that it hides."""
 
         def onChanged(node, _):
             tree = slicer.vtkMRMLSubjectHierarchyNode.GetSubjectHierarchyNode(scene)
             if not tree.GetItemByDataNode(node):
                 vtk.vtkOutputWindow.GetInstance().DisplayErrorText("ERROR: Data tree\nno item")
 
+        if node.IsA("vtkMRMLVolumeNode") and not (
+            node.GetHideFromEditors() or scene.IsBatchProcessing()
+        ):
+            tree = slicer.vtkMRMLSubjectHierarchyNode.GetSubjectHierarchyNode(scene)
+            tree.CreateItem(tree.GetSceneItemID(), node)
         if node.IsA("vtkMRMLSegmentationNode") and node.GetHideFromEditors():
             node.AddObserver(node.SegmentationChangedEvent, onChanged)
 

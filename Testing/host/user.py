@@ -31,7 +31,7 @@ class User:
         pythonqt.overrides["QDesktopServices.openUrl"] = lambda _, url: self.opened.append(
             url.toLocalFile()
         )
-        self.ui.watchCheck.checked = True
+        self.ui.watchCheck.checked = self.ui.contoursCheck.checked = True
         self.waitUntilIdle()
 
     @property
@@ -114,12 +114,8 @@ class User:
             self.pause(5)
 
     def waitUntilIdle(self):
-        def quiet():
-            if self.runner.task is None:
-                self.pause(10)  # in which the panel may start another
-            return self.runner.task is None
-
-        self.waitUntil(quiet)
+        self.pause(1)
+        self.waitUntil(lambda: self.panel.controller.atRest)
 
     def pause(self, milliseconds):
         loop = QtCore.QEventLoop()

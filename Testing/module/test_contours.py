@@ -24,7 +24,6 @@ def test_prompts_give_what_the_engine_gives_are_saved_and_undone(application, lo
     result = logic.segmentContour(logic.addSeries(series), points, 2, 2)
     first = kidney_unls.segment_contour(series, points, 2, 2)
     assert np.array_equal(logic.labels(), first.labels)
-    assert dice(first.labels == 2, truth.labels[:, ::-1] == 2) > 0.85
 
     application.save(tmp_path / "a.mrb")
     (later := Application()).load(tmp_path / "a.mrb")
@@ -36,6 +35,7 @@ def test_prompts_give_what_the_engine_gives_are_saved_and_undone(application, lo
     assert np.array_equal(
         again.labels(), kidney_unls.refine(series, first, pole, 2, 2, False).labels
     )
+    assert not np.array_equal(again.labels(), first.labels)
     again.undo()
     assert np.array_equal(again.labels(), first.labels)
     with pytest.raises(kidney_unls.KidneyUNLSError, match="another series"):

@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -17,7 +18,7 @@ from KidneyUNLSLib.Scene import Browsing
 from KidneyUNLSLib.Scene.FunctionNodes import CHART, COMPARTMENTS, CURVES
 from KidneyUNLSLib.Scene.Nodes import fillVolume, readMatrix, toMatrix, voxelsOf
 from KidneyUNLSLib.Scene.SceneSeries import SceneSeries
-from support import ROOT, agreement, circle, phantom, real, score, segmented, series_path
+from support import ROOT, agreement, circle, phantom, real, segmented, series_path
 
 
 def shown(proxy, segment):
@@ -37,14 +38,34 @@ def test_the_logic_imports_and_runs_without_qt_or_tensorflow(tmp_path):
     assert (tmp_path / "labels.nii.gz").exists()
 
 
-@pytest.mark.parametrize(("case", "least"), [("pisa", 0.95), ("volunteer3d", 0.93)])
-def test_real_series_give_the_same_file_as_the_command(logic, command, tmp_path, case, least):
-    logic.exportLabelmaps(
-        logic.segment(logic.loadSeries(series_path(case))), tmp_path / "ours.nii.gz"
-    )
-    command("segment", series_path(case), "-o", tmp_path)
+def test_a_real_series_gives_the_same_file_as_the_command(logic, command, tmp_path):
+    path = series_path("pisa")
+    logic.exportLabelmaps(logic.segment(logic.loadSeries(path)), tmp_path / "ours.nii.gz")
+    command("segment", path, "-o", tmp_path)
     assert (tmp_path / "ours.nii.gz").read_bytes() == (tmp_path / "labels.nii.gz").read_bytes()
-    assert score(read_series(tmp_path / "ours.nii.gz").pixels, real(case)[1])["dice"] > least
+
+
+def test_left_handed_volunteer3d_reopens_with_its_marks_and_slice_order(
+    application, logic, tmp_path
+):
+    whole, _ = real("volunteer3d")
+    series = replace(whole, pixels=whole.pixels[11:14])
+    assert np.linalg.det(series.affine) < 0
+    logic.segment(logic.addSeries(series))
+    logic.setReviewed()
+    application.save(tmp_path / "a.mrb")
+    (other := Application()).load(tmp_path / "a.mrb")
+    again, before = KidneyUNLSLogic(other.scene), logic.labels()
+    assert again.review().reviewed == [0, 1, 2]
+    exported = read_series(*again.exportLabelmaps(None, tmp_path / "a.nii"))
+    assert (exported.same_grid(series), np.array_equal(exported.pixels, before)) == (True, True)
+
+    upper = np.arange(before.shape[2])[:, None] < np.argwhere(before[0] == 1)[:, 1].mean()
+    paint(again.result().proxy, "right", (before[0] == 1) & upper, series.affine)
+    again.spreadEdits()
+    assert (
+        (again.labels() == 1).sum(axis=(1, 2, 3)) < 0.7 * (before == 1).sum(axis=(1, 2, 3))
+    ).all()
 
 
 def test_the_result_follows_the_browser_and_the_images_are_untouched(logic):

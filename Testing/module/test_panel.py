@@ -131,6 +131,7 @@ def test_function_follows_the_times_and_the_artery(segmented):
 
 def test_compartments_and_maps_show_on_every_frame(segmented):
     user = segmented
+    user.click("contoursCheck")
     user.click("compartmentsCheck")
     for frame in (user.logic.functionNodes().frame, 1):
         user.ui.frameSlider.value = frame

@@ -137,7 +137,7 @@ def test_what_the_reader_found_survives_the_scene_and_whose_it_is_does_not(
     assert (found.arterial_slice.fingerprint, again.whose(again.series)) == (aorta.fingerprint, "")
 
 
-def test_our_nodes_sit_in_one_folder(logic):
+def test_our_nodes_sit_in_one_folder_and_go_with_it(logic):
     logic.segment(logic.addSeries(phantom().series))
     logic.measureFunction()
     tree = slicer.vtkMRMLSubjectHierarchyNode.GetSubjectHierarchyNode(logic.scene)
@@ -146,3 +146,9 @@ def test_our_nodes_sit_in_one_folder(logic):
     nodes = [node for kind in kinds for node in logic.scene.GetNodesByClass(f"vtkMRML{kind}Node")]
     (folder,) = {tree.GetItemParent(tree.GetItemByDataNode(node)) for node in nodes}
     assert (tree.GetItemParent(folder), logic.inputNodes()) == (study, [logic.series])
+
+    tree.RemoveItem(study)
+    kinds = (*kinds, "Text", "SequenceBrowser")
+    assert not [
+        node for kind in kinds for node in logic.scene.GetNodesByClass(f"vtkMRML{kind}Node")
+    ]

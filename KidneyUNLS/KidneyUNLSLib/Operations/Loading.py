@@ -19,9 +19,9 @@ from kidney_unls.io.placement import doubt_about
 from kidney_unls.worker import file_jobs, jobs
 
 from ..Scene import Browsing, Hierarchy, Inputs, Views
-from ..Scene.Guard import RESULT
+from ..Scene.Guard import EVIDENCE, RESULT
 from ..Scene.Nodes import Node, removeNode, voxelsOf
-from ..Scene.Result import EVIDENCE, Result
+from ..Scene.Result import Result
 from ..Scene.SceneSeries import FINGERPRINT, SceneSeries
 from . import Displaying
 from .Session import FRONT, SERIES, START_CONTOUR, Origin, Session

@@ -10,8 +10,9 @@ from kidney_unls.core.segmentation import Evidence
 from kidney_unls.worker import jobs
 
 from ..Scene import Contours, Views
+from ..Scene.Guard import EVIDENCE
 from ..Scene.Nodes import Node, removeNode, requirePresent, storeBytes
-from ..Scene.Result import EVIDENCE, Result, State
+from ..Scene.Result import Result, State
 from ..Scene.SceneSeries import SceneSeries
 from . import Loading
 from .Correcting import pendingOutline

@@ -16,11 +16,11 @@ from kidney_unls.io.evidence import load_evidence
 from kidney_unls.worker.worklist_jobs import Study
 
 from ..Scene.FunctionNodes import FunctionNodes
-from ..Scene.Guard import MODULE, RESULT, guard, resultNodes
+from ..Scene.Guard import EVIDENCE, MODULE, RESULT, guard, resultNodes
 from ..Scene.Migration import migrate
 from ..Scene.Nodes import Node, storedBytes
-from ..Scene.Result import EVIDENCE, Result
 from ..Scene.Result import SERIES as SERIES_OF_RESULT
+from ..Scene.Result import Result
 from ..Scene.SceneSeries import SceneSeries
 
 FORMAT_VERSION = 2

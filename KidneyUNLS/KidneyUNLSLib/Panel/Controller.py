@@ -40,6 +40,11 @@ class Controller:
         self._refreshTimer.setSingleShot(True)
         self._refreshTimer.connect("timeout()", refresh)
 
+    @property
+    def atRest(self) -> bool:
+        """No task runs, and no refresh is due that could start one."""
+        return self.runner.task is None and not self._refreshTimer.active
+
     def cleanup(self) -> None:
         self.player.stop()
         self.runner.cancel()

@@ -35,20 +35,18 @@ def confirm(question: str) -> bool:
 
 def askForFolder(title: str, kind: str) -> Path | None:
     window = slicer.util.mainWindow()
-    return _remember(
-        kind, qt.QFileDialog.getExistingDirectory(window, title, _folders.get(kind, ""))
-    )
+    return _remember(kind, qt.QFileDialog.getExistingDirectory(window, title, _folder(kind)))
 
 
 def askToOpen(title: str, kind: str) -> Path | None:
     window = slicer.util.mainWindow()
-    return _remember(kind, qt.QFileDialog.getOpenFileName(window, title, _folders.get(kind, "")))
+    return _remember(kind, qt.QFileDialog.getOpenFileName(window, title, _folder(kind)))
 
 
 def askToSave(title: str, name: str, ending: str) -> Path | None:
     """It does not ask about overwriting: only the writer knows all that would be replaced."""
     start, options = (
-        Path(_folders.get("output", ""), name + ending),
+        Path(_folder("output"), name + ending),
         qt.QFileDialog.DontConfirmOverwrite,
     )
     window = slicer.util.mainWindow()
@@ -60,6 +58,10 @@ def askToSave(title: str, name: str, ending: str) -> Path | None:
 
 def openFile(path: Path) -> None:
     qt.QDesktopServices.openUrl(qt.QUrl.fromLocalFile(str(path)))
+
+
+def _folder(kind: str) -> str:
+    return _folders.get(kind) or slicer.app.defaultScenePath
 
 
 def _remember(kind: str, chosen: str) -> Path | None:

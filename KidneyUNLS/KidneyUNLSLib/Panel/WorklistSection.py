@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from pathlib import Path
+
 from slicer.i18n import tr as _
 
 from kidney_unls.io.layout import SUMMARY
@@ -60,6 +62,7 @@ class WorklistSection(Section):
         )
         if studies is None:
             return
+        results: Path | None
         if any(studies.glob(f"*/{SUMMARY}")):
             results, studies = (
                 studies,

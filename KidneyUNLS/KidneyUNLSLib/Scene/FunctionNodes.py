@@ -17,6 +17,7 @@ from kidney_unls.function.wording import headline, table_of
 from kidney_unls.worker.frames import Cropped
 
 from . import Plot
+from .Guard import EDITS
 from .Nodes import (
     Node,
     fillVolume,
@@ -32,8 +33,8 @@ from .Result import Result
 from .SceneSeries import SceneSeries, inInputOrder
 from .Segments import Kind, makeSegmentation, readLabels, stamp
 
-COMPARTMENTS, CURVES, NUMBERS, CHART, EDITS = (
-    f"KidneyUNLS.{name}" for name in ("Compartments", "Curves", "Numbers", "Chart", "RegionEdits")
+COMPARTMENTS, CURVES, NUMBERS, CHART = (
+    f"KidneyUNLS.{name}" for name in ("Compartments", "Curves", "Numbers", "Chart")
 )
 ENHANCEMENT = "enhancement"
 MAP_TITLES = {ENHANCEMENT: "Enhancement (%)"} | {key: QUANTITIES[key].title for key in MAPS}
@@ -161,7 +162,7 @@ class FunctionNodes:
 
     @property
     def isCurrent(self) -> bool:
-        return self.measuredFrom == self.inputs()
+        return self.get(NUMBERS) is not None and self.measuredFrom == self.inputs()
 
     def markCurrent(self) -> None:
         storeJson(self._owner, _INPUTS, self.inputs())

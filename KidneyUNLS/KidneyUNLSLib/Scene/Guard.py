@@ -13,6 +13,10 @@ import vtk
 
 IS_RESULT = "KidneyUNLS.Result"  # an attribute that holds the product's version
 MODULE, RESULT = "KidneyUNLS", "Result"  # the parameter node, and its reference to the current one
+SIMULATED = "KidneyUNLS.Simulated"  # an attribute of each series that we have added
+STORED_ROLES = EVIDENCE, EDITS, ARTERIAL = tuple(
+    f"KidneyUNLS.{name}" for name in ("Evidence", "RegionEdits", "ArterialSlice")
+)
 _BROWSER = "vtkMRMLSequenceBrowserNode"
 _BEFORE_SLICER = 1000.0  # an observer's priority; the Data tree's own is lower
 
@@ -120,16 +124,42 @@ class _Guard:
 
     @vtk.calldata_type(vtk.VTK_OBJECT)  # type: ignore[untyped-decorator]
     def _onRemoving(self, scene: Any, _: str, node: Any) -> None:
-        """The Data tree deletes a segmentation's segments with it, so give it none of the result's."""
-        if scene.IsClosing() or not node.IsA("vtkMRMLSegmentationNode"):
+        if scene.IsClosing():
             return
-        shared = node.GetSegmentation()
-        if not any(shared in segmentationsOf(result) for result in resultNodes(scene)):
-            return
-        own = [pair for pair in _browsedResults(scene) if pair[0].GetProxyNode(pair[1]) is node]
-        for browser, result in own:
-            browser.SetPlayback(result, False)  # until a new proxy is wanted
-            browser.SetSaveChanges(result, False)
-        copy = slicer.vtkSegmentation()
-        copy.DeepCopy(shared)
-        node.SetAndObserveSegmentation(copy)
+        if node.IsA("vtkMRMLSegmentationNode"):
+            _detach(scene, node)
+        elif node.IsA("vtkMRMLSequenceNode"):
+            _removeUnlisted(scene, node)
+
+
+def _removeUnlisted(scene: Any, sequence: Any) -> None:
+    """What a deleted sequence of ours would leave behind, out of the user's reach or sight."""
+    for role in STORED_ROLES:
+        if (text := sequence.GetNodeReference(role)) is not None:
+            scene.RemoveNode(text)
+    for browser in list(scene.GetNodesByClass(_BROWSER)):
+        proxy = browser.IsSynchronizedSequenceNode(sequence, True) and browser.GetProxyNode(
+            sequence
+        )
+        if proxy and sequence.GetAttribute(IS_RESULT):
+            proxy.SetDisplayVisibility(False)
+        elif sequence.GetAttribute(SIMULATED) and browser.GetMasterSequenceNode() is sequence:
+            tree = slicer.vtkMRMLSubjectHierarchyNode.GetSubjectHierarchyNode(scene)
+            item = proxy and tree.GetItemByDataNode(proxy)
+            scene.RemoveNode(browser)
+            if item and tree.GetItemParent(item) == tree.GetSceneItemID():
+                scene.RemoveNode(proxy)  # the browser made it anew while its folder was deleted
+
+
+def _detach(scene: Any, node: Any) -> None:
+    """The Data tree deletes a segmentation's segments with it, so give it none of a result's."""
+    shared = node.GetSegmentation()
+    if not any(shared in segmentationsOf(result) for result in resultNodes(scene)):
+        return
+    own = [pair for pair in _browsedResults(scene) if pair[0].GetProxyNode(pair[1]) is node]
+    for browser, result in own:
+        browser.SetPlayback(result, False)  # until a new proxy is wanted
+        browser.SetSaveChanges(result, False)
+    copy = slicer.vtkSegmentation()
+    copy.DeepCopy(shared)
+    node.SetAndObserveSegmentation(copy)

@@ -6,10 +6,11 @@ from contextlib import suppress
 
 from kidney_unls.core.errors import KidneyUNLSError
 
-from .FunctionNodes import COMPARTMENTS, EDITS, FunctionNodes
+from .FunctionNodes import COMPARTMENTS, FunctionNodes
+from .Guard import EDITS, EVIDENCE
 from .Nodes import HELPER, storeBytes, storedBytes, storeJson
-from .Result import EVIDENCE, HANDEDNESS, Result
-from .SceneSeries import handednessOf
+from .Result import Result
+from .SceneSeries import HANDEDNESS, handednessOf
 
 
 def migrate(result: Result, function: FunctionNodes) -> None:

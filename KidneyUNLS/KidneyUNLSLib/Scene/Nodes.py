@@ -51,7 +51,9 @@ def setVoxels(image: Any, values: Array, start: tuple[int, ...] = (0, 0, 0)) -> 
     """Copy `values` into the image, with their first voxel at `start` (k, j, i)."""
     ends = [(first, first + size - 1) for first, size in zip(start, values.shape, strict=True)]
     image.SetExtent(*(end for pair in ends[::-1] for end in pair))
-    image.GetPointData().SetScalars(numpy_support.numpy_to_vtk(values.ravel(), deep=True))
+    scalars = numpy_support.numpy_to_vtk(values.ravel(), deep=True)
+    scalars.SetName("ImageScalars")  # by which Slicer's DICOM exporter finds them
+    image.GetPointData().SetScalars(scalars)
     return image
 
 

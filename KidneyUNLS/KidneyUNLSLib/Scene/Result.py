@@ -18,7 +18,7 @@ from kidney_unls.worker.frames import Cropped
 from kidney_unls.worker.jobs import Outlines
 
 from . import Browsing
-from .Guard import IS_RESULT, segmentationsOf
+from .Guard import EVIDENCE, IS_RESULT, segmentationsOf
 from .Nodes import (
     Node,
     freeName,
@@ -30,10 +30,10 @@ from .Nodes import (
     storedJson,
     storeJson,
 )
-from .SceneSeries import FINGERPRINT, SceneSeries, handednessOf
+from .SceneSeries import FINGERPRINT, HANDEDNESS, SceneSeries, handednessOf
 from .Segments import KIDNEYS, makeSegmentation, readLabels, stamp
 
-EVIDENCE, SERIES, HANDEDNESS = "KidneyUNLS.Evidence", "KidneyUNLS.Series", "KidneyUNLS.Handedness"
+SERIES = "KidneyUNLS.Series"
 OUTLINE = "KidneyUNLS.Outline"
 FILL_OPACITY = 0.15
 # Checksums of each frame's labels: as the engine made them, and as the user last approved them.

@@ -20,6 +20,7 @@ from kidney_unls.core.times import GIVEN_BY_USER, Times
 from kidney_unls.io import frame_labels
 
 from . import Browsing, Hierarchy
+from .Guard import ARTERIAL, SIMULATED
 from .Nodes import (
     Node,
     fillVolume,
@@ -37,8 +38,7 @@ from .Nodes import (
 
 FINGERPRINT, SOURCE = "KidneyUNLS.Images", "KidneyUNLS.Source"
 _TIMES, _USER_TIMES = "KidneyUNLS.Times", "KidneyUNLS.UserTimes"
-_SIMULATED, _METADATA = "KidneyUNLS.Simulated", "KidneyUNLS.Metadata"
-_HANDEDNESS, _ARTERIAL = "KidneyUNLS.Handedness", "KidneyUNLS.ArterialSlice"
+HANDEDNESS, _METADATA = "KidneyUNLS.Handedness", "KidneyUNLS.Metadata"
 _SAME_PLACE_MM = 0.05
 
 
@@ -62,9 +62,9 @@ class SceneSeries:
             )
         self.shape = (len(self.volumes), *self.volumes[0].GetImageData().GetDimensions()[::-1])
         self._stored = readMatrix(self.volumes[0].GetIJKToRASMatrix)
-        if not node.GetAttribute(_HANDEDNESS):
-            storeJson(node, _HANDEDNESS, handednessOf(self._stored))
-        self.handedness = handedness or storedJson(node, _HANDEDNESS)
+        if not node.GetAttribute(HANDEDNESS):
+            storeJson(node, HANDEDNESS, handednessOf(self._stored))
+        self.handedness = handedness or storedJson(node, HANDEDNESS)
 
     @classmethod
     def add(
@@ -77,7 +77,7 @@ class SceneSeries:
         node.SetIndexName("frame" if series.times_s is None else "time")
         node.SetIndexUnit("" if series.times_s is None else "s")
         node.SetAttribute(FINGERPRINT, series.fingerprint)
-        node.SetAttribute(_SIMULATED, str(int(series.simulated)))
+        node.SetAttribute(SIMULATED, str(int(series.simulated)))
         storeJson(node, _METADATA, series.metadata())
         _storeTimes(node, _TIMES, series.times_s, series.time_source)
         for number, frame in enumerate(series.pixels):
@@ -89,7 +89,7 @@ class SceneSeries:
         added = cls(scene.AddNode(node))
         node.SetNodeReferenceID(SOURCE, source and source.GetID())
         if series.arterial_slice is not None:
-            storeBytes(node, _ARTERIAL, _packed(series.arterial_slice))
+            storeBytes(node, ARTERIAL, _packed(series.arterial_slice))
         Hierarchy.fileUnder(node, source or node, node, added.proxy)
         return added
 
@@ -98,7 +98,7 @@ class SceneSeries:
         browser, proxy = self.browser, self.proxy
         folder = Hierarchy.fileUnder(self.node, proxy)
         scene = self.node.GetScene()
-        for node in (browser, proxy, self.node.GetNodeReference(_ARTERIAL), self.node):
+        for node in (browser, proxy, self.node.GetNodeReference(ARTERIAL), self.node):
             removeNode(node)
         Hierarchy.removeIfEmpty(scene, folder)
 
@@ -194,7 +194,7 @@ class SceneSeries:
             np.zeros((self.shape[0], 1, 2, 2), np.uint8),
             self.affine,
             *self.times,
-            simulated=self.node.GetAttribute(_SIMULATED) == "1",
+            simulated=self.node.GetAttribute(SIMULATED) == "1",
             protocol=frame_labels.protocol_of(attributesOf(self.node)),
         )
         metadata = storedJson(self.node, _METADATA)
@@ -221,7 +221,7 @@ class SceneSeries:
             ):
                 raise KidneyUNLSError(f"Frame {number} differs from the first in size or position.")
         frames, facts = range(self.shape[0]), self.facts
-        if (stored := storedBytes(self.node, _ARTERIAL)) is not None:
+        if (stored := storedBytes(self.node, ARTERIAL)) is not None:
             facts = replace(facts, arterial_slice=_unpacked(stored))
         if facts.time_source == GIVEN_BY_USER:
             facts = facts.with_times(facts.times_s.tolist())  # type: ignore[union-attr]

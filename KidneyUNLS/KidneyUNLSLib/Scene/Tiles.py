@@ -46,7 +46,7 @@ def tiles(result: Result, section: int | None) -> list[Tile]:
 
     def tile(frame: int, place: int) -> Tile:
         pixels, labels = (
-            grid.upright(values)[place, *box[1:]]
+            grid.upright(values)[place][box[1:]]
             for values in (series.pixels(frame), outlines.frames[frame].whole(series.shape))
         )
         grey = grey_of(pixels, display.GetWindowLevelMin(), display.GetWindowLevelMax())
