@@ -6,13 +6,13 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
 
 TESTING = Path(__file__).resolve().parents[1]
 TASKS = {"test": "desktop.workflow", "pictures": "benchmarks.pictures"}
 # Where the program lies in Slicer's folder on Linux, Windows and macOS.
 PROGRAMS = ("Slicer", "Slicer.exe", "Contents/MacOS/Slicer")
-LIMIT_S = 1800  # a first run also installs packages; only a hang takes this long
 
 
 def main():
@@ -28,26 +28,27 @@ def main():
     if sys.platform == "linux" and not os.environ.get("DISPLAY"):
         if not shutil.which("xvfb-run"):
             parser.error("Slicer needs a screen. Install xvfb, or set DISPLAY.")
-        screen = ["xvfb-run", "--auto-servernum", "--server-args=-screen 0 1920x1080x24"]
+        screen = ["xvfb-run", "--auto-servernum", "--server-args=-screen 0 1920x1080x24 -dpi 80"]
 
+    # --testing leaves the user's settings, extensions and DICOM database alone.
+    command = [*screen, program.resolve(), "--testing", "--no-splash"]
+    command += ["--additional-module-paths", TESTING.parent / "KidneyUNLS"]
+    command += ["--python-script", TESTING / "desktop" / "inside.py"]
     with tempfile.TemporaryDirectory() as folder:
-        report = Path(folder, "report.txt")  # on Windows, Slicer has no console to print to
-        # --testing leaves the user's settings, extensions and DICOM database alone.
-        command = [*screen, program.resolve(), "--testing", "--no-splash"]
-        command += ["--additional-module-paths", TESTING.parent / "KidneyUNLS"]
-        command += ["--python-script", TESTING / "desktop" / "inside.py"]
+        # The report comes through a file: on Windows, Slicer has no console to print to.
+        report, console = Path(folder, "report.txt"), Path(folder, "console.txt")
         task = {"KIDNEYUNLS_TASK": f"{TASKS[options.task]}\n{options.k}\n{report}"}
-        ended = subprocess.run(
-            command, env=os.environ | task, capture_output=True, timeout=LIMIT_S, check=False
-        )
-        text = report.read_text("utf-8") if report.exists() else ""
-    print(text, end="")
-    if text.endswith(" 0 failed\n") and not ended.returncode:
-        return 0
-    if not text.endswith(" failed\n") or text.endswith(" 0 failed\n"):
-        print((ended.stdout + ended.stderr).decode(errors="replace")[-4000:])
-        print(f"Slicer stopped with status {ended.returncode}.")
-    return 1
+        with report.open("w+", encoding="utf-8") as lines, console.open("wb") as output:
+            slicer = subprocess.Popen(command, env=os.environ | task, stdout=output, stderr=output)
+            while slicer.returncode is None:
+                time.sleep(1)
+                slicer.poll()
+                print(lines.read(), end="", flush=True)
+        text = report.read_text("utf-8")
+        if slicer.returncode or not text.endswith(" failed\n"):
+            print(*console.read_text("utf-8", "replace").splitlines()[-30:], sep="\n")
+            print(f"Slicer stopped with status {slicer.returncode}.")
+    return int(bool(slicer.returncode) or not text.endswith(" 0 failed\n"))
 
 
 if __name__ == "__main__":

@@ -10,21 +10,14 @@ from DICOMLib import DICOMUtils
 
 import kidney_unls
 from kidney_unls.core.arrays import dice
-from kidney_unls.core.labels import LEFT, RIGHT
+from kidney_unls.core.labels import LEFT, RIGHT, TRANSPLANT
 from mock_exam import Exam
 
-from .user import User, drop, saved
+from .user import User, drop, saved, segmented
 
 
 def simulated(**options):
     return kidney_unls.simulate_series(**{"frames": 30, "step_s": 4, "size": 144, **options})
-
-
-def segmented(phantom, folder, name="series"):
-    drop(saved(phantom, folder / f"{name}.nii.gz"))
-    user = User()
-    user.click(user.ui.segmentButton)
-    return user
 
 
 def assertOutlines(user, phantom):
@@ -63,12 +56,12 @@ def test_the_sample_goes_from_Sample_Data_to_a_report(folder):
     assert toolBar.visible
     assert toolBar.activeBrowserNode().GetMasterSequenceNode() is user.logic.series
     correct(user)
-    user.click(user.ui.reportButton, folder / "report.html")
-    assert "Right" in user.path.read_text("utf-8")
-    user.click(user.ui.resultsButton, folder / "results")
-    assert len(json.loads((user.path / "summary.json").read_text("utf-8"))["kidneys"]) == 2
-    user.click(user.ui.allNiftiAction, folder / "labels.nii.gz")
-    assert np.array_equal(kidney_unls.read_series(user.path).pixels, user.logic.labels())
+    user.click(user.ui.reportButton, path := folder / "report.html")
+    assert "Right" in path.read_text("utf-8")
+    user.click(user.ui.resultsButton, path := folder / "results")
+    assert len(json.loads((path / "summary.json").read_text("utf-8"))["kidneys"]) == 2
+    user.click(user.ui.allNiftiAction, path := folder / "labels.nii.gz")
+    assert np.array_equal(kidney_unls.read_series(path).pixels, user.logic.labels())
 
 
 def test_a_4D_NIfTI_is_read_whole_even_as_a_plain_volume(folder):
@@ -104,6 +97,8 @@ def test_an_exam_comes_from_the_DICOM_database(folder):
         uids = images.GetAttribute("DICOM.instanceUIDs").split()
         numbers = {database.instanceValue(uid, "0020,0011") for uid in uids}
         assert (len(uids), numbers) == (14, {str(2 + user.logic.frame)})
+        labelmap = result.GetBinaryLabelmapInternalRepresentation("right")
+        assert labelmap.GetPointData().GetArray("ImageScalars")
 
 
 def test_saving_twice_and_reopening_loses_nothing(folder):
@@ -122,6 +117,41 @@ def test_saving_twice_and_reopening_loses_nothing(folder):
         assert user.logic.functionNodes().numbers() == numbers
         assert curvesAndSegmentsInView(user) == inView
         assert user.ui.reviewedCheck.checked
+
+
+def test_two_scenes_share_a_folder(folder):
+    scenes = []
+    for seed in (0, 1):
+        user = segmented(simulated(seed=seed), folder, f"series{seed}")
+        scenes.append((user.saveScene(folder, f"scene{seed}"), user.logic.labels()))
+        slicer.mrmlScene.Clear()
+    for path, labels in scenes:
+        slicer.util.loadScene(str(path), {"clear": True})
+        user.wait()
+        assert np.array_equal(user.logic.labels(), labels)
+        correct(user)  # which is refused on another patient's evidence
+
+
+def test_one_contour_outlines_a_graft(folder):
+    phantom = simulated(graft=True)
+    drop(saved(phantom, folder / "series.nii.gz"))
+    user = User()
+    user.contour(TRANSPLANT, phantom)
+    user.wait()
+    assertOutlines(user, phantom)
+
+
+def test_a_worklist_saves_each_review(folder):
+    (folder / "studies").mkdir()
+    for seed, options in enumerate([{}, {"obstructed": LEFT}, {"graft": True}]):
+        saved(simulated(seed=seed, **options), folder / "studies" / f"{seed}.nii.gz")
+    user = User()
+    user.click(user.ui.worklistAction, folder / "studies", folder / "results")
+    for _ in range(3):
+        assert len(user.logic.inputNodes()) == 1
+        user.click(user.ui.reviewedCheck)
+        user.click(user.ui.nextButton)
+    assert len(list(folder.glob("results/*/review.npz"))) == 3
 
 
 def test_a_second_patient_leaves_the_first_alone(folder):
