@@ -24,10 +24,10 @@ install(FILES LICENSE NOTICE
   DESTINATION ${Slicer_INSTALL_SHARE_DIR}/${PROJECT_NAME} COMPONENT RuntimeLibraries
   )
 
-# The manual lies beside the module's folder, as it does here; the module's help links to it.
-file(COPY docs DESTINATION ${CMAKE_BINARY_DIR}/${Slicer_QTSCRIPTEDMODULES_LIB_DIR}/..)
+# The manual and its pictures lie beside the module's folder, as here: its help links to them.
+file(COPY docs Resources DESTINATION ${CMAKE_BINARY_DIR}/${Slicer_QTSCRIPTEDMODULES_LIB_DIR}/..)
 get_filename_component(beside_the_module ${Slicer_INSTALL_QTSCRIPTEDMODULES_LIB_DIR} DIRECTORY)
-install(DIRECTORY docs DESTINATION ${beside_the_module} COMPONENT RuntimeLibraries)
+install(DIRECTORY docs Resources DESTINATION ${beside_the_module} COMPONENT RuntimeLibraries)
 
 include(${Slicer_EXTENSION_GENERATE_CONFIG})
 include(${Slicer_EXTENSION_CPACK})

@@ -1,37 +1,77 @@
-"""Draws the README's screenshot and animation, from the simulated sample."""
+"""Takes the manual's pictures, on simulated series: python run.py pictures --slicer PATH."""
+
+from pathlib import Path
 
 import numpy as np
-
-from host.user import User  # isort: skip  first: it chooses the off-screen platform
+import slicer
 from PIL import Image
 
-from host.desktop import Desktop
-from support import ROOT
+from desktop.user import User, drop, pause, saved, segmented
+from kidney_unls import simulate_series
+from kidney_unls.core.labels import LEFT, TRANSPLANT
+
+RESOURCES = Path(__file__).resolve().parents[2] / "Resources"
+WINDOW = (1400, 900)
+ANIMATION_WIDTH = 480
 
 
-def main():
-    user = User(Desktop())
-    user.click("sampleButton")
-    user.click("watchCheck")
-    user.click("segmentButton")
-    user.pause(300)
-    user.desktop.window.grab().save(str(ROOT / "Resources/panel.png"))
-    pictures = []
-    for _ in range(70):
-        user.click("stepButton")
-        user.waitUntil(lambda: user.panel.player.status)
-        pictures.append(Image.fromarray(user.view.picture()).reduce(2))
-    palette = Image.fromarray(np.hstack(pictures[::10])).quantize(
-        255, Image.Quantize.MAXCOVERAGE, kmeans=3
-    )
-    first, *rest = (
-        picture.quantize(palette=palette, dither=Image.Dither.NONE) for picture in pictures
-    )
+def grab(widget, folder):
+    pause(0.3)
+    widget.grab().save(str(folder / "grab.png"))
+    return Image.open(folder / "grab.png").convert("RGB")
+
+
+def save(widget, folder, name):
+    grab(widget, folder).save(RESOURCES / name, optimize=True, quality=80, subsampling=0)
+
+
+def window():
+    slicer.util.setDataProbeVisible(False)
+    slicer.util.setStatusBarVisible(False)
+    slicer.util.mainWindow().resize(*WINDOW)
+    return slicer.util.mainWindow()
+
+
+def test_the_panel_and_the_contact_sheet(folder):
+    main = window()
+    phantom = simulate_series(slices=16, frames=50, step_s=4, obstructed=LEFT, pelvis_mm=(4, 11))
+    user = segmented(phantom, folder, "simulated")
+    user.click(user.ui.plotCheck)
+    save(main, folder, "panel.png")
+    user.click(user.ui.plotCheck)
+    user.click(user.ui.sheetButton)
+    (sheet,) = (one for one in slicer.app.topLevelWidgets() if one.windowTitle == "Contact sheet")
+    sheet.resize(1000, 425)
+    save(sheet, folder, "contact-sheet.jpg")
+    sheet.close()
+
+
+def test_a_contour_on_a_graft(folder):
+    main, phantom = window(), simulate_series(graft=True, size=256)
+    drop(saved(phantom, folder / "simulated.nii.gz"))
+    user = User()
+    user.contour(TRANSPLANT, phantom)
+    user.wait()
+    save(main, folder, "contour.jpg")
+
+
+def test_the_level_set(folder):
+    window()
+    user = segmented(simulate_series(size=256), folder)
+    view, pictures = slicer.app.layoutManager().sliceWidget("Green").sliceView(), []
+    frame, player = user.logic.frame, user.widget.panel.controller.player
+    user.click(user.ui.stepButton)
+    while player.active and user.logic.frame == frame:  # the other frames follow
+        picture = grab(view, folder)
+        width, height = picture.size
+        picture = picture.crop((0.2 * width, 0.22 * height, 0.8 * width, 0.75 * height))
+        picture.thumbnail((ANIMATION_WIDTH, ANIMATION_WIDTH))
+        pictures.append(picture)
+        player.step()
+    palette = Image.fromarray(np.hstack([pictures[0], pictures[-1]]))
+    palette = palette.quantize(255, Image.Quantize.MAXCOVERAGE, kmeans=4)
+    first, *rest = (one.quantize(palette=palette, dither=Image.Dither.NONE) for one in pictures)
+    durations = [80] * len(rest) + [1500]
     first.save(
-        ROOT / "Resources/evolution.gif", save_all=True, append_images=rest, duration=70, loop=0
+        RESOURCES / "evolution.gif", save_all=True, append_images=rest, duration=durations, loop=0
     )
-    user.widget.cleanup()
-
-
-if __name__ == "__main__":
-    main()
