@@ -13,6 +13,7 @@ from .Operations import (
     Contouring,
     Correcting,
     Displaying,
+    Drawing,
     Exporting,
     Loading,
     Measuring,
@@ -106,7 +107,7 @@ class KidneyUNLSLogic:
         self.resetArtery = long(Measuring.resetArtery)
         self.setAcquisition = quick(Measuring.setAcquisition)
 
-        self.inputInView = quick(Displaying.inputInView)
+        self.inputInView = quick(Drawing.inputInView)
         self.setUpViews = quick(Displaying.setUpViews)
         self.showSlice = quick(Displaying.showSlice)
         self.goToKidney = quick(Displaying.goToKidney)
@@ -116,7 +117,7 @@ class KidneyUNLSLogic:
         self.showSurfaces = quick(Displaying.showSurfaces)
         self.showPlot = quick(Displaying.showPlot)
         self.showIterate = quick(Displaying.showIterate)
-        self.updateDisplay = quick(Displaying.update)
+        self.updateDisplay = quick(Drawing.update)
 
         self.exportLabelmaps = correction(Exporting.exportLabelmaps)
         self.exportToScene = correction(Exporting.exportToScene)

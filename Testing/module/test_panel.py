@@ -10,7 +10,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from host.nodes import addSequence
+from host.nodes import addSequence, paint
 from host.user import pythonqt
 from kidney_unls import read_series
 from kidney_unls.core.labels import COLOURS
@@ -320,3 +320,15 @@ def test_an_exam_says_whose_it_is_and_prints_that_only_on_request(user, tmp_path
     user.ui.reportSection.collapsed = True
     user.desktop.application.saveChanges(tmp_path / "scene.mrml")
     assert "Roe" not in (tmp_path / "scene.mrml").read_text()
+
+
+def test_what_cannot_be_read_is_said_in_the_panel(segmented):
+    user, proxy = segmented, segmented.logic.result().proxy
+    proxy.GetSegmentation().AddEmptySegment("cyst", "Cyst")
+    paint(proxy, "cyst", np.ones((1, 3, 3)), phantom().series.affine)
+    user.desktop.openModule()
+    user.waitUntilIdle()
+    assert ('"Cyst"' in user.ui.flagLabel.text, user.ui.reportButton.enabled) == (True, False)
+    user.logic.parameterNode.SetParameter("FormatVersion", "99")
+    user.waitUntilIdle()
+    assert "newer version" in user.ui.flagLabel.text

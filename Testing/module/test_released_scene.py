@@ -55,6 +55,9 @@ def test_a_released_scene_opens_whole_and_can_be_worked_on(application, tmp_path
     )
     assert np.array_equal(logic.labels()[5] == 2, saved["labels"][5] == 2)
     assert np.delete(after < 0.85 * before, 5).all()
+    left = logic.labels() == 2
+    logic.segmentContour(None, logic.kidneyContour(1), label=1, result=logic.resultNode)
+    assert np.array_equal(logic.labels() == 2, left)
 
 
 def test_compartments_that_the_release_did_not_save_are_no_edit(application):

@@ -14,7 +14,7 @@ from ..Scene import Contours
 from ..Scene.Nodes import Node, removeNode
 from ..Scene.OutlineCurve import OutlineCurve, offerOutline
 from ..Scene.Result import OUTLINE, Result, State
-from . import Displaying, Loading
+from . import Drawing, Loading
 from .Session import Session
 from .Steps import Question, Steps, job
 
@@ -27,7 +27,7 @@ def outlineCurve(session: Session, label: int) -> Steps[Node]:
     result = session.result()
     yield from applyPending(session, result)
     curve = offerOutline(result, label)
-    Displaying.update(session)
+    Drawing.update(session)
     return curve
 
 
@@ -81,7 +81,7 @@ def undo(session: Session) -> Steps[None]:
     now = result.state
     yield from result.change(now, result.history[-1].withPaintingOf(now))
     result.history.pop()
-    Displaying.update(session)
+    Drawing.update(session)
 
 
 def pendingOutline(result: Result) -> OutlineCurve | None:
@@ -111,7 +111,7 @@ def amend(
     result.history = [*result.history, before][-_UNDO_STEPS:]
     if curve is not None and Contours.controlPoints(curve.node).tolist() == points:
         removeNode(curve.node)
-    Displaying.update(session)
+    Drawing.update(session)
 
 
 def _outlineChange(result: Result, curve: Node, label: int, frame: int) -> jobs.Change:

@@ -23,7 +23,7 @@ from ..Scene.Guard import EVIDENCE, RESULT
 from ..Scene.Nodes import Node, removeNode, voxelsOf
 from ..Scene.Result import Result
 from ..Scene.SceneSeries import FINGERPRINT, SceneSeries
-from . import Displaying
+from . import Drawing
 from .Session import FRONT, SERIES, START_CONTOUR, Origin, Session
 from .Steps import Steps, job
 
@@ -64,7 +64,7 @@ def selectSeries(session: Session, node: Node | None = None) -> Steps[Node]:
 
     Returns the sequence of its frames.
     """
-    node = node or Displaying.inputInView(session)
+    node = node or Drawing.inputInView(session)
     if node is None or node.GetScene() is None:
         raise KidneyUNLSError("Choose a series first.")
     sequence = node if node.IsA("vtkMRMLSequenceNode") else Browsing.sequenceBehind(node)
@@ -78,12 +78,12 @@ def selectResult(session: Session, sequence: Node | None) -> None:
     if sequence is not None:
         switchTo(session, session.result(sequence).series.node)
     session.setNode(RESULT, sequence)
-    Displaying.update(session)
+    Drawing.update(session)
 
 
 def followViews(session: Session) -> None:
     """Leave the series if the views have gone over to other images."""
-    node = Displaying.inputInView(session)
+    node = Drawing.inputInView(session)
     if node is not session.node(SERIES):
         switchTo(session, node if node and node.IsA("vtkMRMLSequenceNode") else None)
 
@@ -96,7 +96,7 @@ def switchTo(session: Session, sequence: Node | None) -> None:
             removeNode(session.node(role))
         session.setNode(SERIES, sequence)
         session.setNode(RESULT, next(reversed(session.resultNodes), None))
-    Displaying.update(session)
+    Drawing.update(session)
 
 
 def placeUnder(session: Session, sequence: Node, item: int) -> None:

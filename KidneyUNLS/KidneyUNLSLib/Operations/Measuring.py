@@ -18,7 +18,7 @@ from kidney_unls.worker import jobs
 from ..Scene import Contours
 from ..Scene.Nodes import Node, requirePresent
 from ..Scene.Result import Result
-from . import Correcting, Displaying, Loading
+from . import Correcting, Drawing, Loading
 from .Session import Session
 from .Steps import Steps, job
 
@@ -92,7 +92,7 @@ def measure(
         requirePresent(result.node, "result")
         if nodes.inputs() == inputs:
             nodes.write(function, regions)
-            Displaying.update(session)
+            Drawing.update(session)
             return outlines, function
 
 

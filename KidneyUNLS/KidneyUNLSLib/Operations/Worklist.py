@@ -10,7 +10,6 @@ from kidney_unls.io.layout import SUMMARY
 from kidney_unls.worker import file_jobs, worklist_jobs
 from kidney_unls.worker.worklist_jobs import Review, Study
 
-from ..Scene import Browsing
 from ..Scene.Nodes import Node
 from ..Scene.Result import Result
 from ..Scene.SceneSeries import SceneSeries
@@ -49,6 +48,8 @@ def openStudy(session: Session, number: int) -> Steps[Node]:
             session.function(result).setEdits(review.edits, review.frame or 0)
     worklist.opened = result.node
     yield from Measuring.updateFunction(session, result.node)
+    if review is None and (result.evidence.flags or session.function(result).flags):
+        worklist.studies[number] = replace(study, status="doubtful")
     worklist.saved = None if review is None else _work(session, result)
     return result.node
 
@@ -124,7 +125,7 @@ def _leave(session: Session) -> Steps[None]:
         return
     worklist.saved = None
     if (
-        Browsing.browserOf(series).GetNumberOfSynchronizedSequenceNodes() == 1
+        SceneSeries(series).browser.GetNumberOfSynchronizedSequenceNodes() == 1
         and session.resultNode
     ):
         result = session.result()

@@ -11,7 +11,7 @@ from slicer.i18n import tr as _
 
 from kidney_unls.core.errors import KidneyUNLSError
 
-from ..Operations.Displaying import EVIDENCE_MAPS
+from ..Operations.Drawing import EVIDENCE_MAPS
 from ..Scene import Contours, Views
 from ..Scene.FunctionNodes import COMPARTMENTS, MAP_TITLES, isNumber
 from ..Scene.Nodes import removeNode

@@ -22,6 +22,7 @@ from ..Operations.Steps import Question, Steps
 _TURN_S = 0.02  # how long an operation may run before the event loop gets a turn
 _WRITE_BYTES = 4 << 20
 _STOPPED = "The background process stopped, perhaps for lack of memory. Your results are unchanged. Try again."
+_NOT_STARTED = "Slicer's own Python, PythonSlicer, could not be started. Install Slicer again."
 
 
 @dataclass
@@ -184,4 +185,5 @@ class WorkerRunner:
 
     def _failIfStill(self, task: Task | None) -> None:
         if task is self.task and self._process is None:
-            self._advance(None, KidneyUNLSError(_STOPPED))
+            started = self._retired.error() != qt.QProcess.FailedToStart
+            self._advance(None, KidneyUNLSError(_STOPPED if started else _NOT_STARTED))

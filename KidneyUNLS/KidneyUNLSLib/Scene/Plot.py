@@ -18,7 +18,7 @@ CURSOR = "cursor"  # the column of the curve under the mouse
 _COLOURS = {KEYS[label]: colour for label, colour in COLOURS.items()} | {CURSOR: (0, 0, 0)}
 _STYLES = {"": "solid", "cortex": "dash", "medulla": "dot", "collecting": "dash-dot"}
 # In place of a legend, which Slicer can only draw over the curves.
-_KEY = "Parenchyma; cortex dashed, medulla dotted, urine dash-dot; artery red, mouse black"
+_KEY = "Cortex dashed, medulla dotted, urine dash-dot.\nArtery red, under the mouse black."
 _HEADROOM = 1.6  # the top of the chart, over the parenchyma's peak
 
 
@@ -54,7 +54,7 @@ def drawCurves(chart: Node, table: Node) -> list[Node]:
     clearChart(chart)
     axis, *names = (table.GetColumnName(n) for n in range(table.GetNumberOfColumns()))
     chart.SetTitle(_KEY)
-    chart.SetTitleFontSize(13)
+    chart.SetTitleFontSize(12)
     chart.SetLegendVisibility(False)
     chart.SetXAxisTitle("Time (s)" if axis == "time_s" else "Frame")
     chart.SetYAxisTitle("Signal")

@@ -15,7 +15,6 @@ import numpy as np
 from .. import outlining, pipeline, watching
 from ..core.arrays import Array, Box, Mask
 from ..core.contours import inside_contour
-from ..core.errors import KidneyUNLSError
 from ..core.labels import NAMES
 from ..core.progress import Progress, silent
 from ..core.segmentation import Evidence, Segmentation, Settings
@@ -82,7 +81,7 @@ def pack(result: Segmentation) -> Made:
 
 def warm_up() -> None:
     """Load what the first job would wait for. If that fails, the job will say so."""
-    with suppress(ImportError, KidneyUNLSError):
+    with suppress(Exception):
         load_model()
 
 

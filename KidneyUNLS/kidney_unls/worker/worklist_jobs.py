@@ -90,10 +90,17 @@ def result_of(workspace: Workspace, study: Study, settings: Settings) -> tuple[M
             return made, review
     used = {key: value for key, value in summary["settings"].items() if key != "model"}
     result = pipeline.segment(series, replace(settings, **used), progress)
-    if not np.array_equal(result.labels, labels):  # corrected, or made by another model
+    found, stored_labels = (
+        [k.label for k in result.evidence.kidneys],
+        [k["label"] for k in summary["kidneys"]],
+    )
+    if summary["corrected"] or found != stored_labels:
         frame = summary["function"]["frame"]
         result = correct(series, result, frame, labels[frame])
-    made = pack(Segmentation(labels, replace(result.evidence, corrected=summary["corrected"])))
+    origin = {key: summary[key] for key in ("corrected", "model_digest")} | {
+        "model_name": summary["model"]
+    }
+    made = pack(Segmentation(labels, replace(result.evidence, **origin)))
     checksums, acquisition = made[0].checksums, summary["function"].get("acquisition", {})
     given = {
         k: v for k, v in acquisition.items() if v and k not in ("assumed", *acquisition["assumed"])
