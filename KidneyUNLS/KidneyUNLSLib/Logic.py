@@ -22,11 +22,12 @@ from .Operations import (
     Segmenting,
     Worklist,
 )
-from .Operations.Session import SERIES, Display, Session, WorklistState
+from .Operations.Session import Display, Session, WorklistState
 from .Operations.Steps import Steps, run
 from .Scene.FunctionNodes import FunctionNodes
 from .Scene.Nodes import Node
 from .Scene.Result import Result
+from .Scene.Roles import SERIES
 from .Scene.SceneSeries import SceneSeries
 
 P = ParamSpec("P")

@@ -20,7 +20,7 @@ from KidneyUNLSLib.Scene import Browsing, Views
 from KidneyUNLSLib.Scene.FunctionNodes import CHART, CURVES
 from KidneyUNLSLib.Scene.SceneSeries import SceneSeries
 from mock_exam import Exam
-from support import phantom, real, score, series_path
+from support import ROOT, phantom, real, score, series_path
 
 
 def test_the_host_is_as_strict_as_pythonqt(user):
@@ -332,3 +332,15 @@ def test_what_cannot_be_read_is_said_in_the_panel(segmented):
     user.logic.parameterNode.SetParameter("FormatVersion", "99")
     user.waitUntilIdle()
     assert "newer version" in user.ui.flagLabel.text
+
+
+def test_a_released_scene_shows_its_images_and_outlines_in_the_panel(user):
+    user.desktop.application.load(ROOT / "Testing/released/scene/slice.mrb")
+    user.waitUntilIdle()
+    assert user.ui.statusLabel.text == "Corrected, 3 of 20 frames reviewed."
+    assert user.view.logic.GetBackgroundLayer().GetVolumeNode() is user.logic.images.proxy
+    assert (
+        user.logic.functionNodes().numbers()
+        == np.load(ROOT / "Testing/released/scene/slice.npz")["numbers"].tolist()
+    )
+    assert not user.logic.startContour().GetDisplayNode().GetHandlesInteractive()

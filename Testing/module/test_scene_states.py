@@ -11,10 +11,9 @@ from host.nodes import paint
 from host.scene import Application, loggedErrors
 from kidney_unls import Series, read_series
 from KidneyUNLSLib import KidneyUNLSLogic
-from KidneyUNLSLib.Scene import Browsing
 from KidneyUNLSLib.Scene.Contours import controlPoints, setPoints
-from KidneyUNLSLib.Scene.Guard import resultNodes
 from KidneyUNLSLib.Scene.Nodes import removeNode
+from KidneyUNLSLib.Scene.Roles import findProxy, resultNodes
 from support import phantom, reordered
 
 FRAMES = 3
@@ -108,7 +107,7 @@ class Reader:
 
     def deleteProxy(self):
         sequence = self.random.choice([self.logic.resultNode, self.logic.series])
-        removeNode(Browsing.findProxy(sequence))
+        removeNode(findProxy(sequence))
 
     def deleteBrowser(self):
         self.logic.scene.RemoveNode(self.logic.images.browser)
@@ -148,7 +147,7 @@ class Reader:
             )
             kept = [n for n, then in seen.approved.items() if np.array_equal(then, seen.labels[n])]
             assert result.reviewedFrames() == sorted(kept)
-            if proxy := Browsing.findProxy(node):
+            if proxy := findProxy(node):
                 assert (
                     proxy.GetSegmentation()
                     is node.GetNthDataNode(result.series.frame).GetSegmentation()

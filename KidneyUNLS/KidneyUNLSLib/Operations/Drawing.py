@@ -11,7 +11,7 @@ from kidney_unls.core.errors import KidneyUNLSError
 from kidney_unls.core.labels import KEYS
 from kidney_unls.function.regions import ARTERY
 
-from ..Scene import Browsing, Inputs, Views
+from ..Scene import Inputs, Views
 from ..Scene.FunctionNodes import (
     CHART,
     COMPARTMENTS,
@@ -19,11 +19,11 @@ from ..Scene.FunctionNodes import (
     REGIONS,
     segmentationOf,
 )
-from ..Scene.Guard import resultNodes
 from ..Scene.Nodes import Node, fillVolume, referenced, removeNode
 from ..Scene.OutlineCurve import OutlineCurve
 from ..Scene.Result import OUTLINE, Result
-from .Session import OVERLAY, SERIES, Session
+from ..Scene.Roles import SERIES, findProxy, resultNodes
+from .Session import OVERLAY, Session
 
 EVIDENCE_MAPS = {"probability": "Probability", "prior": "Shape prior"}
 _CARRIED = "Compartments"
@@ -65,7 +65,7 @@ def _drawResults(session: Session, current: Result | None, frame: int | None) ->
                 bool(curve and (curve.node, curve.frame) == (outline, frame))
             )
     proxies, chart = (
-        list(map(Browsing.findProxy, nodes)),
+        list(map(findProxy, nodes)),
         current and session.function(current).get(CHART),
     )
     filled = not (display.overlay or display.compartments)

@@ -19,12 +19,12 @@ from kidney_unls.io.placement import doubt_about
 from kidney_unls.worker import file_jobs, jobs
 
 from ..Scene import Browsing, Hierarchy, Inputs, Views
-from ..Scene.Guard import EVIDENCE, RESULT
 from ..Scene.Nodes import Node, removeNode, voxelsOf
 from ..Scene.Result import Result
+from ..Scene.Roles import EVIDENCE, RESULT, SERIES, START_CONTOUR
 from ..Scene.SceneSeries import FINGERPRINT, SceneSeries
 from . import Drawing
-from .Session import FRONT, SERIES, START_CONTOUR, Origin, Session
+from .Session import FRONT, Origin, Session
 from .Steps import Steps, job
 
 

@@ -8,9 +8,10 @@ from dataclasses import dataclass
 from kidney_unls.core.flags import QualityFlag
 from kidney_unls.core.patient import Patient
 
-from ..Scene import Browsing, Hierarchy, Inputs, Views
+from ..Scene import Hierarchy, Inputs, Views
 from ..Scene.Nodes import Node
 from ..Scene.OutlineCurve import OutlineCurve
+from ..Scene.Roles import findProxy
 from ..Scene.SceneSeries import SOURCE
 from ..Scene.Tiles import Tile, tiles
 from . import Displaying
@@ -87,7 +88,7 @@ def inputNodes(session: Session) -> list[Node]:
 
 def patientOf(session: Session, node: Node) -> Patient | None:
     """From the DICOM headers, while the files or the DICOM module's study are at hand."""
-    shown = Browsing.findProxy(node) if node.IsA("vtkMRMLSequenceNode") else None
+    shown = findProxy(node) if node.IsA("vtkMRMLSequenceNode") else None
     above = (Hierarchy.patientAbove(one) for one in (node, shown) if one is not None)
     return session.origins.get(node, Origin()).patient or next(filter(None, above), None)
 

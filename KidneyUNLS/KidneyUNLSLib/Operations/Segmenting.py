@@ -10,13 +10,13 @@ from kidney_unls.core.segmentation import Evidence
 from kidney_unls.worker import jobs
 
 from ..Scene import Contours, Views
-from ..Scene.Guard import EVIDENCE
 from ..Scene.Nodes import Node, removeNode, requirePresent, storeBytes
 from ..Scene.Result import Result, State
+from ..Scene.Roles import EVIDENCE, START_CONTOUR
 from ..Scene.SceneSeries import SceneSeries
 from . import Loading
 from .Correcting import pendingOutline
-from .Session import START_CONTOUR, Session
+from .Session import Session
 from .Steps import Steps, job
 
 _START_COLOUR = (100, 255, 100)

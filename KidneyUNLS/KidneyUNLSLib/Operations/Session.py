@@ -16,16 +16,17 @@ from kidney_unls.io.evidence import load_evidence
 from kidney_unls.worker.worklist_jobs import Study
 
 from ..Scene.FunctionNodes import FunctionNodes
-from ..Scene.Guard import EVIDENCE, MODULE, RESULT, guard, resultNodes
+from ..Scene.Guard import guard
 from ..Scene.Migration import migrate
 from ..Scene.Nodes import Node, storedBytes
 from ..Scene.Result import SERIES as SERIES_OF_RESULT
 from ..Scene.Result import Result
+from ..Scene.Roles import EVIDENCE, MODULE, RESULT, SERIES, parameterNodeOf, resultNodes
 from ..Scene.SceneSeries import SceneSeries
 
 FORMAT_VERSION = 2
-# The parameter node's references.
-SERIES, START_CONTOUR, OVERLAY, FRONT = "Series", "StartContour", "Overlay", "Front"
+# The parameter node's references to what is only displayed.
+OVERLAY, FRONT = "Overlay", "Front"
 
 
 @dataclass(frozen=True)
@@ -77,7 +78,7 @@ class Session:
 
     @property
     def parameterNode(self) -> Node:
-        node = self.scene.GetSingletonNode(MODULE, "vtkMRMLScriptedModuleNode")
+        node = parameterNodeOf(self.scene)
         if node is None:
             node = slicer.vtkMRMLScriptedModuleNode()
             node.SetSingletonTag(MODULE)
@@ -92,9 +93,6 @@ class Session:
             )
         if version < FORMAT_VERSION:
             node.SetParameter("FormatVersion", str(FORMAT_VERSION))
-            if (contour := node.GetNodeReference(START_CONTOUR)) is not None:
-                contour.GetDisplayNode().SetHandlesInteractive(False)
-                contour.SetDisplayVisibility(False)  # each kidney now has its own
             for result in resultNodes(self.scene):
                 self.result(result)
         return node

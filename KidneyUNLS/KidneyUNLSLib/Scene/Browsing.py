@@ -5,12 +5,7 @@ from __future__ import annotations
 import slicer
 
 from .Nodes import Node, removeNode
-
-
-def findBrowser(sequence: Node) -> Node | None:
-    scene = sequence.GetScene()
-    browsers = scene.GetNodesByClass("vtkMRMLSequenceBrowserNode") if scene else []
-    return next((b for b in browsers if b.IsSynchronizedSequenceNode(sequence, True)), None)
+from .Roles import findBrowser
 
 
 def sequenceBehind(proxy: Node) -> Node | None:
@@ -43,11 +38,6 @@ def proxyOf(sequence: Node) -> Node:
         browser.SetPlayback(sequence, True)
         browser.EndModify(wasHeld)
     return proxy
-
-
-def findProxy(sequence: Node) -> Node | None:
-    browser = findBrowser(sequence)
-    return browser and browser.GetProxyNode(sequence)
 
 
 def frameOf(sequence: Node) -> int:

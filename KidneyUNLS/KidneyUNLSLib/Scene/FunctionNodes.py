@@ -17,7 +17,6 @@ from kidney_unls.function.wording import headline, table_of
 from kidney_unls.worker.frames import Cropped
 
 from . import Plot
-from .Guard import EDITS
 from .Nodes import (
     Node,
     fillVolume,
@@ -30,6 +29,7 @@ from .Nodes import (
     storeJson,
 )
 from .Result import Result
+from .Roles import EDITS
 from .SceneSeries import SceneSeries, inInputOrder
 from .Segments import Kind, makeSegmentation, readLabels, stamp
 

@@ -5,85 +5,54 @@ A proxy shares its frame's segments, so whatever reaches the proxy reaches the r
 
 from __future__ import annotations
 
-from itertools import product
 from typing import Any
 
 import slicer
 import vtk
 
-IS_RESULT = "KidneyUNLS.Result"  # an attribute that holds the product's version
-MODULE, RESULT = "KidneyUNLS", "Result"  # the parameter node, and its reference to the current one
-SIMULATED = "KidneyUNLS.Simulated"  # an attribute of each series that we have added
-STORED_ROLES = EVIDENCE, EDITS, ARTERIAL = tuple(
-    f"KidneyUNLS.{name}" for name in ("Evidence", "RegionEdits", "ArterialSlice")
-)
-_BROWSER = "vtkMRMLSequenceBrowserNode"
-_BEFORE_SLICER = 1000.0  # an observer's priority; the Data tree's own is lower
+from . import Roles
+from .Roles import findBrowser, findProxy, resultNodes
 
-
-def resultNodes(scene: Any) -> list[Any]:
-    return [n for n in scene.GetNodesByClass("vtkMRMLSequenceNode") if n.GetAttribute(IS_RESULT)]
-
-
-def segmentationsOf(result: Any) -> list[Any]:
-    return [
-        result.GetNthDataNode(n).GetSegmentation() for n in range(result.GetNumberOfDataNodes())
-    ]
+_BEFORE_SLICER = 1000.0  # an observer's priority; those of Slicer's widgets are lower
 
 
 def guard(scene: Any) -> None:
     """Watch the scene from now on. Calling it again does nothing."""
-    if not hasattr(scene, "kidneyUNLSGuard"):
-        scene.kidneyUNLSGuard = _Guard(scene)
+    if hasattr(scene, "kidneyUNLSGuard"):
+        return
+    scene.kidneyUNLSGuard = imports = _Imports()
+    scene.AddObserver(scene.NodeAddedEvent, imports.onAdded, _BEFORE_SLICER)
+    scene.AddObserver(scene.EndImportEvent, imports.onImported, _BEFORE_SLICER)
+    scene.AddObserver(scene.EndBatchProcessEvent, imports.onSettled, -_BEFORE_SLICER)
+    scene.AddObserver(scene.NodeAboutToBeRemovedEvent, _onRemoving, _BEFORE_SLICER)
+    scene.AddObserver(scene.StartCloseEvent, _onClosing, _BEFORE_SLICER)
+    _takeUp(scene)
 
 
-def _browsedResults(scene: Any) -> list[tuple[Any, Any]]:
-    pairs = product(scene.GetNodesByClass(_BROWSER), resultNodes(scene))
-    return [
-        (browser, result) for browser, result in pairs if browser.IsSynchronizedSequenceNode(result)
-    ]
-
-
-def _linesOf(chart: Any) -> list[str]:
-    return [chart.GetNthPlotSeriesNodeID(n) for n in range(chart.GetNumberOfPlotSeriesNodes())]
-
-
-class _Guard:
-    def __init__(self, scene: Any) -> None:
+class _Imports:
+    def __init__(self) -> None:
         self._held: list[tuple[Any, bool]] = []
-        self._segments: list[tuple[Any, str]] = []  # that were visible as the import ended
-        self._backgrounds: list[tuple[Any, str | None]] = []  # of each view
-        self._lines: list[tuple[Any, list[str]]] = []  # of each chart
-        scene.AddObserver(scene.NodeAddedEvent, self._onAdded, _BEFORE_SLICER)
-        scene.AddObserver(scene.EndImportEvent, self._onImported, _BEFORE_SLICER)
-        scene.AddObserver(scene.NodeAboutToBeRemovedEvent, self._onRemoving, _BEFORE_SLICER)
-        scene.AddObserver(scene.EndBatchProcessEvent, self._onSettled, -_BEFORE_SLICER)
-        scene.AddObserver(scene.StartCloseEvent, self._onClosing, _BEFORE_SLICER)
-        self._resync(scene)
+        # As the import ended: each view's image, the visible segments, and each chart's lines.
+        self._backgrounds: list[tuple[Any, str | None]] = []
+        self._segments: list[tuple[Any, str]] = []
+        self._lines: list[tuple[Any, list[str]]] = []
 
     @vtk.calldata_type(vtk.VTK_OBJECT)  # type: ignore[untyped-decorator]
-    def _onAdded(self, scene: Any, _: str, node: Any) -> None:
+    def onAdded(self, scene: Any, _: str, node: Any) -> None:
         """Until an imported browser's references are renumbered, they name another patient's nodes."""
-        if scene.IsImporting() and node.IsA(_BROWSER):
+        if scene.IsImporting() and node.IsA("vtkMRMLSequenceBrowserNode"):
             self._held.append((node, node.StartModify()))
 
-    def _onImported(self, scene: Any, _: str) -> None:
-        self._resync(scene)
+    def onImported(self, scene: Any, _: str) -> None:
         while self._held:
             browser, wasHeld = self._held.pop()
             browser.EndModify(wasHeld)
-        state = scene.GetSingletonNode(MODULE, "vtkMRMLScriptedModuleNode")
-        for browser, result in _browsedResults(
-            scene
-        ):  # or two patients' outlines would show at once
-            if (
-                state
-                and result is not state.GetNodeReference(RESULT)
-                and browser.GetProxyNode(result)
-            ):
-                browser.GetProxyNode(result).SetDisplayVisibility(False)
+        _takeUp(scene)
+        state = Roles.parameterNodeOf(scene)
+        series = state and state.GetNodeReference(Roles.SERIES)
+        images = series and findProxy(series)
         self._backgrounds = [
-            (composite, composite.GetBackgroundVolumeID())
+            (composite, composite.GetBackgroundVolumeID() or (images and images.GetID()))
             for composite in scene.GetNodesByClass("vtkMRMLSliceCompositeNode")
         ]
         self._segments = [
@@ -95,7 +64,7 @@ class _Guard:
         ]
         self._lines = [(c, _linesOf(c)) for c in scene.GetNodesByClass("vtkMRMLPlotChartNode")]
 
-    def _onSettled(self, scene: Any, _: str) -> None:
+    def onSettled(self, scene: Any, _: str) -> None:
         """The view controllers undo part of an import, going by what they showed before it."""
         while self._backgrounds:
             composite, volume = self._backgrounds.pop()
@@ -112,54 +81,70 @@ class _Guard:
                     chart.AddAndObservePlotSeriesNodeID(line)
                 chart.EndModify(wasHeld)
 
-    def _onClosing(self, scene: Any, _: str) -> None:
-        """The Data tree goes first, and would log errors as the view controllers touch each display."""
-        for display in scene.GetNodesByClass("vtkMRMLSegmentationDisplayNode"):
-            display.DisableModifiedEventOn()
 
-    def _resync(self, scene: Any) -> None:
-        """A proxy is read from a file of its own, which may be stale: the sequence counts."""
-        for browser, _ in _browsedResults(scene):
-            browser.Modified()
-
-    @vtk.calldata_type(vtk.VTK_OBJECT)  # type: ignore[untyped-decorator]
-    def _onRemoving(self, scene: Any, _: str, node: Any) -> None:
-        if scene.IsClosing():
-            return
-        if node.IsA("vtkMRMLSegmentationNode"):
-            _detach(scene, node)
-        elif node.IsA("vtkMRMLSequenceNode"):
-            _removeUnlisted(scene, node)
+def _linesOf(chart: Any) -> list[str]:
+    return [chart.GetNthPlotSeriesNodeID(n) for n in range(chart.GetNumberOfPlotSeriesNodes())]
 
 
-def _removeUnlisted(scene: Any, sequence: Any) -> None:
-    """What a deleted sequence of ours would leave behind, out of the user's reach or sight."""
-    for role in STORED_ROLES:
-        if (text := sequence.GetNodeReference(role)) is not None:
-            scene.RemoveNode(text)
-    for browser in list(scene.GetNodesByClass(_BROWSER)):
-        proxy = browser.IsSynchronizedSequenceNode(sequence, True) and browser.GetProxyNode(
-            sequence
-        )
-        if proxy and sequence.GetAttribute(IS_RESULT):
-            proxy.SetDisplayVisibility(False)
-        elif sequence.GetAttribute(SIMULATED) and browser.GetMasterSequenceNode() is sequence:
-            tree = slicer.vtkMRMLSubjectHierarchyNode.GetSubjectHierarchyNode(scene)
-            item = proxy and tree.GetItemByDataNode(proxy)
-            scene.RemoveNode(browser)
-            if item and tree.GetItemParent(item) == tree.GetSceneItemID():
-                scene.RemoveNode(proxy)  # the browser made it anew while its folder was deleted
+def _takeUp(scene: Any) -> None:
+    """Show the current result alone, from its sequence: a proxy's own file may be stale."""
+    if (state := Roles.parameterNodeOf(scene)) is None:
+        return
+    for result in resultNodes(scene):
+        if proxy := findProxy(result):
+            findBrowser(result).Modified()
+            if result is not state.GetNodeReference(Roles.RESULT):
+                proxy.SetDisplayVisibility(False)
+    # Format 1 showed a start contour, whose move handle logs an error at every redraw.
+    contour = state.GetNodeReference(Roles.START_CONTOUR)
+    if contour is not None and state.GetParameter("FormatVersion") == "1":
+        contour.GetDisplayNode().SetHandlesInteractive(False)
+        contour.SetDisplayVisibility(False)
+
+
+def _onClosing(scene: Any, _: str) -> None:
+    """The Data tree goes first, and would log errors as the view controllers touch each display."""
+    for display in scene.GetNodesByClass("vtkMRMLSegmentationDisplayNode"):
+        display.DisableModifiedEventOn()
+
+
+@vtk.calldata_type(vtk.VTK_OBJECT)  # type: ignore[untyped-decorator]
+def _onRemoving(scene: Any, _: str, node: Any) -> None:
+    if scene.IsClosing():
+        return
+    if node.IsA("vtkMRMLSegmentationNode"):
+        _detach(scene, node)
+    elif node.IsA("vtkMRMLSequenceNode"):
+        _removeUnlisted(scene, node)
 
 
 def _detach(scene: Any, node: Any) -> None:
     """The Data tree deletes a segmentation's segments with it, so give it none of a result's."""
-    shared = node.GetSegmentation()
-    if not any(shared in segmentationsOf(result) for result in resultNodes(scene)):
-        return
-    own = [pair for pair in _browsedResults(scene) if pair[0].GetProxyNode(pair[1]) is node]
-    for browser, result in own:
-        browser.SetPlayback(result, False)  # until a new proxy is wanted
-        browser.SetSaveChanges(result, False)
-    copy = slicer.vtkSegmentation()
-    copy.DeepCopy(shared)
-    node.SetAndObserveSegmentation(copy)
+    for result in resultNodes(scene):
+        if node.GetSegmentation() in Roles.segmentationsOf(result):
+            if findProxy(result) is node:
+                findBrowser(result).SetPlayback(result, False)  # until a new proxy is wanted
+                findBrowser(result).SetSaveChanges(result, False)
+            copy = slicer.vtkSegmentation()
+            copy.DeepCopy(node.GetSegmentation())
+            node.SetAndObserveSegmentation(copy)
+
+
+def _removeUnlisted(scene: Any, sequence: Any) -> None:
+    """What a deleted sequence of ours would leave behind, out of the user's reach or sight."""
+    for role in Roles.STORED_ROLES:
+        if text := Roles.ownStore(sequence, role):
+            scene.RemoveNode(text)
+    browser, proxy = findBrowser(sequence), findProxy(sequence)
+    if proxy and sequence.GetAttribute(Roles.IS_RESULT):
+        proxy.SetDisplayVisibility(False)
+    elif (
+        browser
+        and sequence.GetAttribute(Roles.SIMULATED)
+        and browser.GetMasterSequenceNode() is sequence
+    ):
+        tree = slicer.vtkMRMLSubjectHierarchyNode.GetSubjectHierarchyNode(scene)
+        item = proxy and tree.GetItemByDataNode(proxy)
+        scene.RemoveNode(browser)
+        if item and tree.GetItemParent(item) == tree.GetSceneItemID():
+            scene.RemoveNode(proxy)  # the browser made it anew while its folder was deleted

@@ -7,9 +7,9 @@ from contextlib import suppress
 from kidney_unls.core.errors import KidneyUNLSError
 
 from .FunctionNodes import COMPARTMENTS, FunctionNodes
-from .Guard import EDITS, EVIDENCE
 from .Nodes import HELPER, storeBytes, storedBytes, storeJson
 from .Result import Result
+from .Roles import EDITS, EVIDENCE
 from .SceneSeries import HANDEDNESS, handednessOf
 
 

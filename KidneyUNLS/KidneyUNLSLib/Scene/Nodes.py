@@ -16,6 +16,8 @@ from vtk.util import numpy_support
 from kidney_unls.core.arrays import Array
 from kidney_unls.core.errors import KidneyUNLSError
 
+from .Roles import ownStore
+
 Node = Any
 Colour = tuple[int, int, int]
 HELPER = "KidneyUNLS.Helper"  # marks the nodes that we derive, which are no input
@@ -148,6 +150,7 @@ def storeBytes(owner: Node, role: str, data: bytes) -> None:
     node.SetHideFromEditors(True)
     node.SetForceCreateStorageNode(node.CreateStorageNodeAlways)
     node.SetText(base64.b64encode(data).decode())
+    earlier = ownStore(owner, role)
     owner.SetNodeReferenceID(role, owner.GetScene().AddNode(node).GetID())
     removeNode(earlier)
 

@@ -18,7 +18,6 @@ from kidney_unls.worker.frames import Cropped
 from kidney_unls.worker.jobs import Outlines
 
 from . import Browsing
-from .Guard import EVIDENCE, IS_RESULT, segmentationsOf
 from .Nodes import (
     Node,
     freeName,
@@ -30,6 +29,7 @@ from .Nodes import (
     storedJson,
     storeJson,
 )
+from .Roles import EVIDENCE, IS_RESULT, findProxy, ownStore, segmentationsOf
 from .SceneSeries import FINGERPRINT, HANDEDNESS, SceneSeries, handednessOf
 from .Segments import KIDNEYS, makeSegmentation, readLabels, stamp
 
@@ -109,8 +109,8 @@ class Result:
         self._adopt(after, built)
 
     def remove(self) -> None:
-        for role in (EVIDENCE, OUTLINE):
-            removeNode(self.node.GetNodeReference(role))
+        removeNode(ownStore(self.node, EVIDENCE))
+        removeNode(self.node.GetNodeReference(OUTLINE))
         Browsing.removeSequence(self.node)
 
     @property
@@ -122,7 +122,7 @@ class Result:
     @property
     def proxy(self) -> Node:
         """Made again if it was deleted."""
-        if (proxy := Browsing.findProxy(self.node)) is None:
+        if (proxy := findProxy(self.node)) is None:
             self._removeOldProxies()
             # It then shares each frame's segments, so Segment Editor's work is kept.
             proxy = Browsing.follow(self.series.node, self.node, saveChanges=True)

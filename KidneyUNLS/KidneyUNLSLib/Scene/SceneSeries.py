@@ -20,7 +20,6 @@ from kidney_unls.core.times import GIVEN_BY_USER, Times
 from kidney_unls.io import frame_labels
 
 from . import Browsing, Hierarchy
-from .Guard import ARTERIAL, SIMULATED
 from .Nodes import (
     Node,
     fillVolume,
@@ -35,6 +34,7 @@ from .Nodes import (
     transformed,
     voxelsOf,
 )
+from .Roles import ARTERIAL, SIMULATED
 
 FINGERPRINT, SOURCE = "KidneyUNLS.Images", "KidneyUNLS.Source"
 _TIMES, _USER_TIMES = "KidneyUNLS.Times", "KidneyUNLS.UserTimes"
