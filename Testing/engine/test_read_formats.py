@@ -114,7 +114,7 @@ def exported(request, tmp_path_factory):
     series = read_series(source)
     result = kidney_unls.segment(series)
     function = kidney_unls.measure_function(series, result)
-    function.numbers["flags"].append({"kidney": "left", "message": "Look again."})
+    function.numbers["flags"].append({"code": "", "kidney": "left", "message": "Look again."})
     write_dicom(series, result, function, folder, ["dicom-sr"])
     # Any map will do, and so short a scan has no fitted ones.
     flow = {"plasma_flow_ml_100ml_min": function.enhancement}
