@@ -89,6 +89,24 @@ def test_compartments_and_the_artery_lie_where_they_were_drawn():
     )
 
 
+def test_contrast_that_only_lines_a_dilated_pelvis_is_excretion():
+    options = {"frames": 60, "breathing_mm": 0, "pelvis_mm": (4, 15), "obstructed": 2}
+    truth = phantom(**options)
+    pixels, pelvis = truth.series.pixels.copy(), (truth.tissues == 3) & (truth.labels[0] == 2)
+    pixels[50:, pelvis & (np.arange(144)[:, None] > 73)] += 1400
+    own = remeasured(truth.series, segmented(**options), pixels=pixels).numbers["kidneys"]["left"]
+    assert own["collecting_arrival_s"] == pytest.approx(150, abs=3)
+    assert own["pelvis_cm2"] == pytest.approx(pelvis.sum() * 0.25**2, rel=0.15)
+
+
+def test_suppressed_sinus_fat_is_not_collecting_system():
+    options = {"frames": 60, "breathing_mm": 0}
+    truth = phantom(**options)
+    fat = truth.series.pixels[:4].mean(axis=0) * ((truth.labels[0] > 0) & (truth.tissues == 0))
+    found = remeasured(truth.series, segmented(**options), pixels=truth.series.pixels - 0.8 * fat)
+    assert found.numbers["kidneys"]["right"]["pelvis_cm2"] == pytest.approx(1.2, abs=0.6)
+
+
 @pytest.mark.parametrize("slower", [2, 3])
 def test_pyramids_that_fill_slowly_are_not_called_collecting_system(slower):
     """The first pass keeps its pace, as in tubular necrosis."""

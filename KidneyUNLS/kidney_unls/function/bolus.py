@@ -17,6 +17,8 @@ _LEAST_RISE = 0.08  # of the baseline; drift and breathing give less
 _LEAST_FIRST_PASS = 0.2  # of the baseline; a nephrogram that was under way already gains less
 _SLOWED = 0.25  # of the steepest slope: filtration is about this share of the plasma flow
 _FIRST_PASS_RISES = 3.0  # the bolus has left the kidney after this many times its rise
+_URINE_RISES = 7.0  # no filtrate has reached the calyces before so many
+_SOONEST_URINE_S = 70.0  # where slow frames overstate the rise
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,7 @@ class FirstPass:
     arrival: int  # the first enhanced frame
     peak: int  # where the upstroke ends
     end: int  # the first frame after it; may be one past the last
+    excretory: int  # the first frame on which urine may show; likewise
 
 
 def noise_of(signal: Array) -> float:
@@ -82,6 +85,7 @@ def first_pass(signal: Array, times: Array | None) -> FirstPass | None:
     if not (arrival := arrival_frame(signal, times)):
         return None
     baseline = signal[baseline_frames(arrival)].mean()
+    soonest = np.inf if times is None else _SOONEST_URINE_S
     times = np.arange(len(signal)) if times is None else times
     rise, since = signal[arrival - 1 :] - baseline, times[arrival - 1 :] - times[arrival - 1]
     soon = np.sort(rise[: len(rise) // 4 + 3])
@@ -96,7 +100,8 @@ def first_pass(signal: Array, times: Array | None) -> FirstPass | None:
         if gain <= _SLOWED * slopes[:most].max() * (since[ahead] - since[peak]):
             break
     end = max(int(np.searchsorted(since, _FIRST_PASS_RISES * since[peak] - 1e-9)), peak + 1)
-    return FirstPass(arrival, arrival - 1 + peak, arrival - 1 + end)
+    excretory = int(np.searchsorted(since, min(_URINE_RISES * since[peak], soonest) - 1e-9))
+    return FirstPass(arrival, *(arrival - 1 + n for n in (peak, end, max(excretory, peak + 1))))
 
 
 def crossing(times: Array, curve: Array, level: float) -> float:

@@ -98,7 +98,7 @@ class Drainage:
     def _onset_s(self, part: str) -> float | None:
         """When the part begins to fill, beyond what the parenchyma beside it spills into it."""
         study, name = self._study, f"{self._kidney}_{part}"
-        times, first = study.times, slice(self._renogram.arrival, study.bolus.end + 1)
+        times, first = study.times, slice(self._renogram.arrival, study.bolus.excretory)
         if name in self._sought and name not in study.curves.signals:
             return None
         urine, tissue = study.rise(name), self._renogram.rise
@@ -108,7 +108,7 @@ class Drainage:
         excess, held = urine - spill * tissue, np.maximum.accumulate(tissue)
         noise = _ABOVE_NOISE * noise_of(excess)
         filled = excess > np.maximum(_FILLED * held, noise)
-        filled[: max(study.bolus.peak, first.start) + 1] = False
+        filled[: max(first.stop, first.start + 1)] = False
         lasting = filled & np.append(filled[1:], True)
         if not lasting.any():
             return None

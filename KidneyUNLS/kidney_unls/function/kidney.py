@@ -13,7 +13,7 @@ from ..core.labels import KEYS
 from .anatomy import cut_axes, length_mm, long_axis, nonenhancing
 from .curves import COMPARTMENTS
 from .measurement import Measurement, Missing, measured
-from .regions import ARTERY, COLLECTING, CORTEX, MEDULLA, Phases, compartments
+from .regions import ARTERY, COLLECTING, CORTEX, LEAST_VOXELS, MEDULLA, Phases, compartments
 
 _CUT = "The edge of the images cuts through this kidney."
 _ACROSS = 0.5  # the cosine to the long axis, below which a cut spares the poles
@@ -49,11 +49,14 @@ class StillKidney:
     def signals(self) -> dict[str, Array]:
         masks = {f"{self.name}_{part}": self.parts == n for n, part in enumerate(COMPARTMENTS, 1)}
         masks[self.name] = self.parenchyma if self.parenchyma.any() else self.whole
+        # Contrast may only line a dilated pelvis, and the mean of it all would hide that.
+        if self.tissues and (filled := self.tissues.urine & (self.parts == COLLECTING)).any():
+            masks[f"{self.name}_collecting"] = filled
         flat = self.aligned.reshape(len(self.aligned), -1)
         return {
             name: (flat @ mask.ravel().astype(np.float32)).astype(float) / mask.sum()
             for name, mask in masks.items()
-            if mask.any()
+            if mask.sum() >= LEAST_VOXELS or name == self.name
         }
 
     def enhancement_percent(self) -> Array:

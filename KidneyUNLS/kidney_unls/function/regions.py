@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import ndimage
 
-from ..core.arrays import Array, Mask, blur
+from ..core.arrays import Array, Mask, blur, bounding_box
 from ..core.labels import KEYS, NAMES
 from .bolus import FirstPass, baseline_frames
 from .curves import COMPARTMENTS
@@ -41,6 +41,9 @@ _FULL = 0.8  # of the medulla's highest enhancement
 _HOLLOW = 0.5  # of the parenchyma's enhancement: the voxel is mostly something else
 _CONCENTRATED = 1.5  # times the parenchyma's enhancement, which only urine reaches
 _PARTLY_URINE = 0.45  # of the brightest urine's enhancement
+_DILATED_MM = 15.0  # a dilated pelvis is wider; the fat between calyces and vessels is not
+LEAST_VOXELS = 4  # for a curve; fewer are noise
+_LEAST_URINE = 1e-3  # of the kidney, which is less than one calyx
 _DARK = 0.8  # of the parenchyma's baseline: urine is darker, and fat brighter
 
 
@@ -52,6 +55,7 @@ class Phases:
     upstroke: Array
     later: Array  # all after the upstroke
     nephrographic: Array
+    excretory: int  # the first on which urine may show
     cut_short: bool  # during the first pass
 
     @property
@@ -69,6 +73,7 @@ class Phases:
             frames[before : bolus.peak + 1],
             frames[min(bolus.peak + 1, len(frames) - 1) :],
             frames[start : 2 * bolus.end - bolus.arrival],
+            int(np.append(frames, frames[-1] + 1)[min(bolus.excretory, len(frames))]),
             bolus.end >= len(frames),
         )
 
@@ -84,6 +89,7 @@ class Phases:
 class Tissues:
     parts: Array  # CORTEX, MEDULLA or COLLECTING; 0 outside, in sinus fat and in dead tissue
     unenhanced: Mask  # never, neither as parenchyma nor as urine
+    urine: Mask  # the part of the collecting system that contrast reaches
     brightest: Array  # for each later stage: the most that parenchyma has enhanced by then
     dry_stages: int = 0  # how many enhanced stages precede excretion, if there is any
 
@@ -96,9 +102,10 @@ def stage_means(frames: Array, phases: Phases, spacing: Array) -> tuple[Array, A
 
 
 def fills_with_urine(later: Array, brightest: Array, baseline: float) -> Mask:
-    """Which voxels, in stages (stages, ...), enhance more than `brightest` on some stage."""
+    """Which voxels, in stages (stages, ...), enhance more than `brightest`, and not just once."""
     level = np.maximum(brightest, _HOLLOW * baseline)
-    filled, highest = (level < later.T).T.any(axis=0), later.max(axis=0)
+    above, highest = (level < later.T).T, later.max(axis=0)
+    filled = above[-1] | (above[:-1] & above[1:]).any(axis=0)
     if filled.any():  # urine is so bright that a little of it is enough for that
         filled &= highest > _PARTLY_URINE * np.percentile(highest[filled], 95)
     return np.asarray(filled)
@@ -112,7 +119,7 @@ def compartments(aligned: Array, kidney: Mask, phases: Phases, spacing: Array) -
     parts, unenhanced = np.zeros(kidney.shape, np.uint8), kidney.copy()
     baseline = float(np.median(before))
     if np.percentile(later.mean(axis=0), 90) < _LEAST_ENHANCEMENT * baseline:
-        return Tissues(parts, unenhanced, np.zeros(len(later)))
+        return Tissues(parts, unenhanced, parts > 0, np.zeros(len(later)))
 
     bright = early >= np.percentile(early, _TYPICAL)
     first_pass = float(np.median(early[bright]))
@@ -128,9 +135,12 @@ def compartments(aligned: Array, kidney: Mask, phases: Phases, spacing: Array) -
     hollow = (share < _HOLLOW) & (early < _HOLLOW**2 * first_pass)
     earlier = slice(filling.stop - 1)  # with few stages, urine may arrive on the last of those
     behind = later[earlier].sum(axis=0) <= np.maximum(cortex, medulla)[earlier].sum()
-    urine = fills_with_urine(later, _CONCENTRATED * brightest, baseline) & (
-        hollow | (deep & behind & ~bright)
-    )
+    soon = np.array(
+        [run[-1] < phases.excretory for run in phases.stages[2:]]
+    )  # veins are bright then
+    urine = fills_with_urine(later, np.where(soon, np.inf, _CONCENTRATED * brightest), baseline)
+    urine &= hollow | (deep & behind & ~bright)
+    urine &= urine.sum() >= max(LEAST_VOXELS, _LEAST_URINE * len(urine))
     tissue = ~hollow & ~urine
 
     # Medulla is the deep tissue that the first pass leaves darker than its surroundings.
@@ -140,13 +150,27 @@ def compartments(aligned: Array, kidney: Mask, phases: Phases, spacing: Array) -
     unenhanced[kidney] = ~tissue
     near = ndimage.distance_transform_edt(unenhanced | ~kidney, spacing)[kidney] <= RIM_MM
     hollow &= ~urine & (deep | ~near)
-    dark = before < _DARK * np.median(before[tissue]) if tissue.any() else hollow
-    parts[kidney] = np.select(
-        [urine | (hollow & dark), hollow, pyramids], [COLLECTING, 0, MEDULLA], CORTEX
-    )
+    dark = hollow & (before < _DARK * np.median(before[tissue])) if tissue.any() else hollow
+    if urine.any():  # what stays dark beside it is suppressed fat, or a pelvis too wide to fill
+        dark = _wide_parts(dark, kidney, spacing) | (dark & (later[-1] > _HOLLOW * brightest[-1]))
+    parts[kidney] = np.select([urine | dark, hollow, pyramids], [COLLECTING, 0, MEDULLA], CORTEX)
     unenhanced[kidney] = hollow & (later.max(axis=0) < brightest[-1])
     excreted = later[:, urine].sum(axis=1) > brightest * urine.sum()
-    return Tissues(parts, unenhanced, brightest, int(excreted.argmax()))
+    filled = np.zeros(kidney.shape, bool)
+    filled[kidney] = urine
+    return Tissues(parts, unenhanced, filled, brightest, int(excreted.argmax()))
+
+
+def _wide_parts(chosen: Mask, kidney: Mask, spacing: Array) -> Mask:
+    """Those of the kidney's `chosen` voxels that belong to a body wider than sinus fat."""
+    if not chosen.any():
+        return chosen
+    bodies = np.zeros(kidney.shape, bool)
+    bodies[kidney] = chosen
+    own = bodies[bounding_box(bodies, 1)]
+    wide = ndimage.distance_transform_edt(own, spacing) > _DILATED_MM / 2
+    own[:] = ndimage.binary_propagation(wide, mask=own)
+    return np.asarray(bodies[kidney])
 
 
 def _surroundings(values: Array, counted: Mask, kidney: Mask, spacing: Array) -> Array:
