@@ -10,7 +10,6 @@ from ..core.grid import WorkingGrid
 from ..core.labels import LEFT, RIGHT
 from .regions import (
     COLLECTING,
-    LEAST_VOXELS,
     RIM_MM,
     Phases,
     Tissues,
@@ -23,6 +22,7 @@ _HILUM_SHARE = 0.6  # of the length, about the middle
 _HILUM_COSINE = 0.3  # so it spans 70 degrees to either side
 _HILUM_RAS = {RIGHT: (-0.87, 0.5, 0), LEFT: (0.87, 0.5, 0)}  # medial, and 30 degrees forward
 _URETER_REACH_MM = (45.0, 45.0, 15.0)  # from the lower pole: sideways, front to back, downwards
+_URETER_VOXELS = 4  # fewer are noise
 _EMPTY = 0.2  # of its highest enhancement, that a ureter may show before the calyces fill
 
 
@@ -96,4 +96,4 @@ def ureter_signal(
     before, rise = stage_means(below, phases, spacing)
     empty = rise[: tissues.dry_stages].max(axis=0) < _EMPTY * rise.max(axis=0)
     urine = fills_with_urine(rise[1:] * empty, tissues.brightest, float(np.median(before)))
-    return below[:, urine].mean(axis=1, dtype=float) if urine.sum() >= LEAST_VOXELS else None
+    return below[:, urine].mean(axis=1, dtype=float) if urine.sum() >= _URETER_VOXELS else None

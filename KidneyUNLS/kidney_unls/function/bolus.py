@@ -85,7 +85,8 @@ def first_pass(signal: Array, times: Array | None) -> FirstPass | None:
     if not (arrival := arrival_frame(signal, times)):
         return None
     baseline = signal[baseline_frames(arrival)].mean()
-    soonest = np.inf if times is None else _SOONEST_URINE_S
+    slow = times is not None and times[arrival] - times[arrival - 1] > BOLUS_S
+    soonest = _SOONEST_URINE_S if slow else np.inf
     times = np.arange(len(signal)) if times is None else times
     rise, since = signal[arrival - 1 :] - baseline, times[arrival - 1 :] - times[arrival - 1]
     soon = np.sort(rise[: len(rise) // 4 + 3])

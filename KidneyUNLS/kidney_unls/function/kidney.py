@@ -13,7 +13,7 @@ from ..core.labels import KEYS
 from .anatomy import cut_axes, length_mm, long_axis, nonenhancing
 from .curves import COMPARTMENTS
 from .measurement import Measurement, Missing, measured
-from .regions import ARTERY, COLLECTING, CORTEX, LEAST_VOXELS, MEDULLA, Phases, compartments
+from .regions import ARTERY, COLLECTING, CORTEX, MEDULLA, Phases, compartments, more_than_noise
 
 _CUT = "The edge of the images cuts through this kidney."
 _ACROSS = 0.5  # the cosine to the long axis, below which a cut spares the poles
@@ -56,7 +56,7 @@ class StillKidney:
         return {
             name: (flat @ mask.ravel().astype(np.float32)).astype(float) / mask.sum()
             for name, mask in masks.items()
-            if mask.sum() >= LEAST_VOXELS or name == self.name
+            if more_than_noise(mask, int(self.whole.sum())) or name == self.name
         }
 
     def enhancement_percent(self) -> Array:

@@ -42,8 +42,7 @@ _HOLLOW = 0.5  # of the parenchyma's enhancement: the voxel is mostly something 
 _CONCENTRATED = 1.5  # times the parenchyma's enhancement, which only urine reaches
 _PARTLY_URINE = 0.45  # of the brightest urine's enhancement
 _DILATED_MM = 15.0  # a dilated pelvis is wider; the fat between calyces and vessels is not
-LEAST_VOXELS = 4  # for a curve; fewer are noise
-_LEAST_URINE = 1e-3  # of the kidney, which is less than one calyx
+_LEAST_PART = 1e-3  # of the kidney, which is less than one calyx
 _DARK = 0.8  # of the parenchyma's baseline: urine is darker, and fat brighter
 
 
@@ -94,6 +93,10 @@ class Tissues:
     dry_stages: int = 0  # how many enhanced stages precede excretion, if there is any
 
 
+def more_than_noise(part: Mask, kidney_voxels: int) -> bool:
+    return bool(part.sum() > max(_LEAST_PART * kidney_voxels, 1))
+
+
 def stage_means(frames: Array, phases: Phases, spacing: Array) -> tuple[Array, Array]:
     """The baseline, and each other stage's rise above it, lightly smoothed."""
     means = np.stack([frames[some].mean(axis=0, dtype=np.float32) for some in phases.stages])
@@ -140,7 +143,7 @@ def compartments(aligned: Array, kidney: Mask, phases: Phases, spacing: Array) -
     )  # veins are bright then
     urine = fills_with_urine(later, np.where(soon, np.inf, _CONCENTRATED * brightest), baseline)
     urine &= hollow | (deep & behind & ~bright)
-    urine &= urine.sum() >= max(LEAST_VOXELS, _LEAST_URINE * len(urine))
+    urine &= more_than_noise(urine, len(urine))
     tissue = ~hollow & ~urine
 
     # Medulla is the deep tissue that the first pass leaves darker than its surroundings.
