@@ -126,7 +126,8 @@ def test_two_scenes_share_a_folder(folder):
         scenes.append((user.saveScene(folder, f"scene{seed}"), user.logic.labels()))
         slicer.mrmlScene.Clear()
     for path, labels in scenes:
-        slicer.util.loadScene(str(path), {"clear": True})
+        slicer.mrmlScene.Clear()
+        slicer.util.loadScene(str(path))
         user.wait()
         assert np.array_equal(user.logic.labels(), labels)
         correct(user)  # which is refused on another patient's evidence
