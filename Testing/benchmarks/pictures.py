@@ -41,7 +41,7 @@ def test_the_panel_and_the_contact_sheet(folder):
     user.click(user.ui.plotCheck)
     user.click(user.ui.sheetButton)
     (sheet,) = (one for one in slicer.app.topLevelWidgets() if one.windowTitle == "Contact sheet")
-    sheet.resize(1000, 425)
+    sheet.resize(1030, 405)
     save(sheet, folder, "contact-sheet.jpg")
     sheet.close()
 
