@@ -265,6 +265,14 @@ def test_unmeasurable_and_blank_frames_stay_out():
         assert values[0] == pytest.approx(values[1], rel=0.07)
 
 
+def test_a_series_with_no_measurable_frame_keeps_its_sizes():
+    found = remeasured(
+        phantom().series, segmented(), unmeasurable_frames=dict.fromkeys(range(14), "gain")
+    )
+    assert found.numbers["kidneys"]["left"]["length_mm"] == pytest.approx(110, rel=0.05)
+    assert codes(found) == {("unmeasurable_frames", None)}
+
+
 def test_the_artery_comes_from_its_own_slice_if_there_is_one():
     series, clean = phantom(frames=60).series, measured(frames=60)
     aorta = Series(series.pixels[:, :, :40, 60:100], series.affine, series.times_s)

@@ -50,6 +50,8 @@ def baseline_frames(arrival: int) -> slice:
 
 def enhances(signal: Array) -> bool:
     """Whether the curve, after some frame, is higher than before it."""
+    if len(signal) < 2:
+        return False
     before = np.arange(1, len(signal))
     after, sums = len(signal) - before, np.cumsum(signal)
     level = sums[:-1] / before

@@ -61,7 +61,7 @@ def leading_bolus(curves: Curves) -> tuple[Array, FirstPass] | None:
 
 
 def _has_baseline(level: Array, least: float) -> bool:
-    bolus = first_pass(level, None) if len(level) > 1 else None
+    bolus = first_pass(level, None)
     return bool(bolus and np.median(level[: bolus.arrival]) > least)
 
 
