@@ -12,7 +12,7 @@ from importlib import metadata
 from pathlib import Path
 
 from packaging.requirements import Requirement
-from packaging.utils import canonicalize_name
+from packaging.utils import NormalizedName, canonicalize_name
 
 from kidney_unls.core.errors import KidneyUNLSError
 
@@ -20,6 +20,8 @@ _REQUIREMENTS = Path(__file__).parents[1] / "kidney_unls" / "requirements.txt"
 _COMMAND_ONLY = {"tqdm"}
 # Those of our requirements that Slicer's own modules rest on.
 _SLICERS_OWN = {"numpy", "scipy", "simpleitk", "pydicom", "pillow", "charset-normalizer"}
+# Slicer's own from 5.12. Only two exports need it, so whichever version is there stays.
+_ANY_VERSION = {"highdicom"}
 _LABEL_CHARACTERS = 80  # of a line of pip's, so that the dialog stays narrow
 
 _installing = False
@@ -60,7 +62,7 @@ def ensure() -> bool:
         if not slicer.util.confirmOkCancelDisplay(question.format(packages=", ".join(missing))):
             return False
         inUse = _isImported(missing)
-        if not install(missing):
+        if not _install(missing):
             raise KidneyUNLSError(
                 _(
                     "The packages could not be installed. Check the internet connection and that "
@@ -75,7 +77,7 @@ def ensure() -> bool:
     return True
 
 
-def _name(requirement: str) -> str:
+def _name(requirement: str) -> NormalizedName:
     return canonicalize_name(Requirement(requirement).name)
 
 
@@ -84,9 +86,10 @@ def _isMet(line: str) -> bool:
     if requirement.marker and not requirement.marker.evaluate():
         return True
     try:
-        return requirement.specifier.contains(metadata.version(requirement.name), prereleases=True)
+        version = metadata.version(requirement.name)
     except metadata.PackageNotFoundError:
         return False
+    return _name(line) in _ANY_VERSION or requirement.specifier.contains(version, prereleases=True)
 
 
 def _isImported(requirements: list[str]) -> bool:
@@ -98,7 +101,7 @@ def _isImported(requirements: list[str]) -> bool:
     )
 
 
-def install(requirements: list[str]) -> bool:
+def _install(requirements: list[str]) -> bool:
     """Every other package is pinned, so pip picks versions that fit or fails without harm."""
     pins = {
         canonicalize_name(one.name): one.version

@@ -53,6 +53,8 @@ def test_slicers_own_packages_are_never_replaced(pip):
     pip.require("SimpleITK>=99\nabsent")
     with pytest.raises(KidneyUNLSError, match="SimpleITK>=99, and does not replace"):
         Dependencies.ensure()
+    pip.require("highdicom<0.1")
+    assert Dependencies.ensure()
     assert not pip.calls
 
 

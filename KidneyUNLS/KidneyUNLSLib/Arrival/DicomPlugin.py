@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import slicer
-from DICOMLib import DICOMLoadable, DICOMPlugin
+from DICOMLib import DICOMLoadable, DICOMPlugin  # type: ignore[import-not-found]
 from slicer.i18n import tr as _
 
 from .Opening import openSeries
@@ -65,9 +65,7 @@ class KidneyUNLSDicomPlugin(DICOMPlugin):
     def load(self, loadable: Any) -> Any:
         dce = loadable.dce
         if dce.node is None or dce.node.GetScene() is None:
-            dce.node = openSeries(
-                lambda logic: self._add(logic, loadable), slicer.util.errorDisplay
-            )
+            dce.node = openSeries(lambda logic: self._add(logic, loadable), _showError)
         return dce.node
 
     def _add(self, logic: Any, loadable: Any) -> Any:
@@ -100,6 +98,11 @@ class KidneyUNLSDicomPlugin(DICOMPlugin):
 
     def _value(self, file: str, tag: str) -> str:
         return slicer.dicomDatabase.fileValue(file, self.tags[tag])
+
+
+def _showError(cause: str) -> None:
+    advice = _("To view it without KidneyUNLS, tick Advanced and choose another reader.")
+    slicer.util.errorDisplay(f"{cause}\n\n{advice}")
 
 
 def _dcesOf(study: str) -> list[tuple[_Dce, set[Path]]]:

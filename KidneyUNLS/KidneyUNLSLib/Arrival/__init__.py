@@ -27,7 +27,7 @@ def registerDicomPlugin() -> None:
 
 
 def registerSample() -> None:
-    import SampleData
+    import SampleData  # type: ignore[import-not-found]
 
     SampleData.SampleDataLogic.registerCustomSampleDataSource(
         category="KidneyUNLS",
