@@ -97,7 +97,7 @@ class Study:
     @property
     def scanned_s(self) -> float:
         """How long the scan goes on after contrast arrives."""
-        return float(self.times[-1] - self.arrival_s)
+        return float(np.ptp(self.times[self.bolus.arrival :]))
 
     def signal(self, name: str) -> Array:
         if name in self.curves.signals:
