@@ -91,14 +91,14 @@ class Application:
 
     @vtk.calldata_type(vtk.VTK_OBJECT)
     def _onAdded(self, scene, _, node):
-        """The Data tree lists a volume. It fails on the segments of a segmentation that it hides."""
+        """The Data tree lists what is not hidden, and fails on the segments of what it lacks."""
 
         def onChanged(node, _):
             tree = slicer.vtkMRMLSubjectHierarchyNode.GetSubjectHierarchyNode(scene)
             if not tree.GetItemByDataNode(node):
                 vtk.vtkOutputWindow.GetInstance().DisplayErrorText("ERROR: Data tree\nno item")
 
-        if node.IsA("vtkMRMLVolumeNode") and not (
+        if node.IsA("vtkMRMLDisplayableNode") and not (
             node.GetHideFromEditors() or scene.IsBatchProcessing()
         ):
             tree = slicer.vtkMRMLSubjectHierarchyNode.GetSubjectHierarchyNode(scene)

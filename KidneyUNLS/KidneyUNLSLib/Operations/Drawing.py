@@ -153,5 +153,5 @@ def setSurfaces(proxy: Node, shown: bool) -> None:
 
 def displayNode(session: Session, role: str, className: str) -> Node:
     node = referenced(session.parameterNode, role, className, role, saved=False)
-    session.series.place(node)
+    node.SetAndObserveTransformNodeID(session.series.proxy.GetTransformNodeID())
     return node

@@ -66,6 +66,10 @@ class _Imports:
 
     def onSettled(self, scene: Any, _: str) -> None:
         """The view controllers undo part of an import, going by what they showed before it."""
+        if self._backgrounds:  # Slicer saves the item even of a node that it does not save
+            for item in Roles.itemsWith(tree := Roles.treeOf(scene), Roles.UNSAVED):
+                if tree.GetItemDataNode(item) is None:
+                    tree.RemoveItem(item)
         while self._backgrounds:
             composite, volume = self._backgrounds.pop()
             composite.SetBackgroundVolumeID(composite.GetBackgroundVolumeID() or volume)
@@ -143,7 +147,7 @@ def _removeUnlisted(scene: Any, sequence: Any) -> None:
         and sequence.GetAttribute(Roles.SIMULATED)
         and browser.GetMasterSequenceNode() is sequence
     ):
-        tree = slicer.vtkMRMLSubjectHierarchyNode.GetSubjectHierarchyNode(scene)
+        tree = Roles.treeOf(scene)
         item = proxy and tree.GetItemByDataNode(proxy)
         scene.RemoveNode(browser)
         if item and tree.GetItemParent(item) == tree.GetSceneItemID():

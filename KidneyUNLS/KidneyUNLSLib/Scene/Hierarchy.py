@@ -6,25 +6,21 @@ from contextlib import suppress
 from datetime import date
 from uuid import uuid4
 
-import slicer
-import vtk
-
 from kidney_unls.core.patient import Patient
 
 from .Nodes import Node
+from .Roles import itemsWith, treeOf
 
 _FOLDER = "KidneyUNLS.Folder"  # on a series and on its folder, with the same value
 
 
 def fileUnder(series: Node, beside: Node, *nodes: Node) -> int:
     """Put nodes in the series' folder, which is made next to `beside`. Returns the folder."""
-    tree = _tree(series)
+    tree = treeOf(series.GetScene())
     if not series.GetAttribute(_FOLDER):
         series.SetAttribute(_FOLDER, uuid4().hex)
-    key, items = series.GetAttribute(_FOLDER), vtk.vtkIdList()
-    tree.GetItemChildren(tree.GetSceneItemID(), items, True)
-    every = map(items.GetId, range(items.GetNumberOfIds()))
-    folder = next((item for item in every if tree.GetItemAttribute(item, _FOLDER) == key), None)
+    key, folders = series.GetAttribute(_FOLDER), itemsWith(tree, _FOLDER)
+    folder = next((item for item in folders if tree.GetItemAttribute(item, _FOLDER) == key), None)
     if folder is None:
         item = tree.GetItemByDataNode(beside)
         parent = tree.GetItemParent(item) if item else tree.GetSceneItemID()
@@ -39,18 +35,18 @@ def fileUnder(series: Node, beside: Node, *nodes: Node) -> int:
 
 
 def moveFolder(series: Node, parent: int) -> None:
-    _tree(series).SetItemParent(fileUnder(series, series), parent)
+    treeOf(series.GetScene()).SetItemParent(fileUnder(series, series), parent)
 
 
 def removeIfEmpty(scene: Node, folder: int) -> None:
-    tree = slicer.vtkMRMLSubjectHierarchyNode.GetSubjectHierarchyNode(scene)
+    tree = treeOf(scene)
     if not tree.GetNumberOfItemChildren(folder):
         tree.RemoveItem(folder)
 
 
 def patientAbove(node: Node) -> Patient | None:
     """What the DICOM module has put in the tree above this node."""
-    tree = _tree(node)
+    tree = treeOf(node.GetScene())
     if not (item := tree.GetItemByDataNode(node)):
         return None
 
@@ -72,7 +68,3 @@ def patientAbove(node: Node) -> Patient | None:
         birth_date=day(value("Patient", "PatientBirthDate")),
         study_date=day(value("Study", "StudyDate")),
     )
-
-
-def _tree(node: Node) -> Node:
-    return slicer.vtkMRMLSubjectHierarchyNode.GetSubjectHierarchyNode(node.GetScene())

@@ -16,7 +16,7 @@ from vtk.util import numpy_support
 from kidney_unls.core.arrays import Array
 from kidney_unls.core.errors import KidneyUNLSError
 
-from .Roles import ownStore
+from .Roles import UNSAVED, ownStore, treeOf
 
 Node = Any
 Colour = tuple[int, int, int]
@@ -95,6 +95,8 @@ def addNode(scene: Node, className: str, name: str, *, saved: bool = True) -> No
     # Slicer logs errors for a segmentation that is hidden before the Data tree has its item.
     node.SetHideFromEditors(not (saved or node.IsA("vtkMRMLSegmentationNode")))
     scene.AddNode(node).SetHideFromEditors(not saved)
+    if not saved and (item := treeOf(scene).GetItemByDataNode(node)):
+        treeOf(scene).SetItemAttribute(item, UNSAVED, "1")
     if node.IsA("vtkMRMLDisplayableNode"):
         node.CreateDefaultDisplayNodes()
         node.GetDisplayNode().SetSaveWithScene(saved)

@@ -4,9 +4,13 @@ from __future__ import annotations
 
 from typing import Any
 
+import slicer
+import vtk
+
 MODULE = "KidneyUNLS"  # the parameter node's tag
 SERIES, RESULT, START_CONTOUR = "Series", "Result", "StartContour"  # its references
 IS_RESULT = "KidneyUNLS.Result"  # an attribute that holds the product's version
+UNSAVED = "KidneyUNLS.Unsaved"  # marks the Data tree's item of a node that is only displayed
 SIMULATED = "KidneyUNLS.Simulated"  # an attribute of each series that we have added
 STORED_ROLES = EVIDENCE, EDITS, ARTERIAL = tuple(
     f"KidneyUNLS.{name}" for name in ("Evidence", "RegionEdits", "ArterialSlice")
@@ -34,6 +38,16 @@ def ownStore(owner: Any, role: str) -> Any:
     )
     shared = any(other is not owner and other.GetNodeReference(role) is node for other in sequences)
     return None if shared else node
+
+
+def treeOf(scene: Any) -> Any:
+    return slicer.vtkMRMLSubjectHierarchyNode.GetSubjectHierarchyNode(scene)
+
+
+def itemsWith(tree: Any, attribute: str) -> list[int]:
+    tree.GetItemChildren(tree.GetSceneItemID(), items := vtk.vtkIdList(), True)
+    every = map(items.GetId, range(items.GetNumberOfIds()))
+    return [item for item in every if tree.HasItemAttribute(item, attribute)]
 
 
 def findBrowser(sequence: Any) -> Any:
