@@ -11,6 +11,7 @@ set(MODULE_PYTHON_SCRIPTS
   KidneyUNLSLib/Operations/Contouring.py
   KidneyUNLSLib/Operations/Correcting.py
   KidneyUNLSLib/Operations/Displaying.py
+  KidneyUNLSLib/Operations/Drawing.py
   KidneyUNLSLib/Operations/Exporting.py
   KidneyUNLSLib/Operations/Loading.py
   KidneyUNLSLib/Operations/Measuring.py
@@ -53,6 +54,7 @@ set(MODULE_PYTHON_SCRIPTS
   KidneyUNLSLib/Scene/Placing.py
   KidneyUNLSLib/Scene/Plot.py
   KidneyUNLSLib/Scene/Result.py
+  KidneyUNLSLib/Scene/Roles.py
   KidneyUNLSLib/Scene/SceneSeries.py
   KidneyUNLSLib/Scene/Segments.py
   KidneyUNLSLib/Scene/Tiles.py
@@ -104,13 +106,11 @@ set(MODULE_PYTHON_SCRIPTS
   kidney_unls/detection/__init__.py
   kidney_unls/detection/assignment.py
   kidney_unls/detection/candidates.py
-  kidney_unls/detection/cross_check.py
+  kidney_unls/detection/crossing.py
   kidney_unls/detection/division.py
   kidney_unls/detection/features.py
   kidney_unls/detection/maps.py
-  kidney_unls/detection/patient_size.py
   kidney_unls/detection/selection.py
-  kidney_unls/detection/subtraction.py
   kidney_unls/detection/tracks.py
   kidney_unls/editing/__init__.py
   kidney_unls/editing/contour.py
@@ -128,6 +128,7 @@ set(MODULE_PYTHON_SCRIPTS
   kidney_unls/evaluation/cases.py
   kidney_unls/evaluation/comparison.py
   kidney_unls/evaluation/phantom.py
+  kidney_unls/evaluation/phantom_body.py
   kidney_unls/evaluation/scoring.py
   kidney_unls/function/__init__.py
   kidney_unls/function/acquisition.py
@@ -209,6 +210,7 @@ set(MODULE_PYTHON_SCRIPTS
   kidney_unls/motion/compensation.py
   kidney_unls/motion/tracking.py
   kidney_unls/network/__init__.py
+  kidney_unls/network/images.py
   kidney_unls/network/inference.py
   kidney_unls/network/model.py
   kidney_unls/network/preprocessing.py
@@ -234,20 +236,31 @@ set(MODULE_PYTHON_SCRIPTS
   kidney_unls/report/study.py
   kidney_unls/training/__init__.py
   kidney_unls/training/__main__.py
-  kidney_unls/training/anatomy.py
-  kidney_unls/training/contrast.py
+  kidney_unls/training/bundled.py
+  kidney_unls/training/classifier.py
+  kidney_unls/training/examples.py
   kidney_unls/training/export.py
   kidney_unls/training/fit.py
-  kidney_unls/training/kidney_painting.py
-  kidney_unls/training/kidney_shape.py
   kidney_unls/training/networks.py
-  kidney_unls/training/painting.py
-  kidney_unls/training/placement.py
-  kidney_unls/training/scanner.py
-  kidney_unls/training/simulator.py
+  kidney_unls/training/prompts.py
+  kidney_unls/training/simulator/__init__.py
+  kidney_unls/training/simulator/anatomy.py
+  kidney_unls/training/simulator/bodies.py
+  kidney_unls/training/simulator/body_painting.py
+  kidney_unls/training/simulator/canvas.py
+  kidney_unls/training/simulator/contrast.py
+  kidney_unls/training/simulator/decoys.py
+  kidney_unls/training/simulator/kidney_painting.py
+  kidney_unls/training/simulator/kidney_shape.py
+  kidney_unls/training/simulator/lesions.py
+  kidney_unls/training/simulator/placement.py
+  kidney_unls/training/simulator/scanner.py
+  kidney_unls/training/simulator/scenes.py
+  kidney_unls/training/simulator/series.py
+  kidney_unls/training/simulator/volume.py
   kidney_unls/training/site.py
   kidney_unls/training/slices.py
-  kidney_unls/training/volume.py
+  kidney_unls/training/stream.py
   kidney_unls/watching.py
   kidney_unls/worker/__init__.py
   kidney_unls/worker/__main__.py
@@ -264,11 +277,13 @@ set(MODULE_PYTHON_RESOURCES
   Resources/UI/KidneyRow.ui
   Resources/UI/KidneyUNLS.ui
   kidney_unls/bundled_model/MODEL_CARD.md
+  kidney_unls/bundled_model/classifier.json
   kidney_unls/bundled_model/model.json
   kidney_unls/bundled_model/network.onnx
   kidney_unls/bundled_model/network.weights.h5
   kidney_unls/bundled_model/prior.npz
   kidney_unls/bundled_model/prompted.onnx
+  kidney_unls/py.typed
   kidney_unls/report/templates/chart.svg
   kidney_unls/report/templates/cohort.html
   kidney_unls/report/templates/follow_up.html

@@ -7,16 +7,14 @@ from .core.progress import Progress, silent, within
 from .core.segmentation import Evidence, Segmentation, Settings
 from .core.series import Series
 from .detection.candidates import detect
-from .detection.features import flag_images
 from .detection.maps import infer_around, infer_key_frames
-from .detection.patient_size import grid_for_patient
 from .detection.selection import select
 from .detection.tracks import track_candidates
-from .network.inference import working_frames
-from .network.model import load_model
+from .network.images import WorkingImages, preprocess
+from .network.model import Model, load_model
 from .outlining import settle
 from .prior.detail import with_detail
-from .prior.patient import learn_priors
+from .prior.patient import LearntCandidate, learn_priors
 from .prior.per_frame import frame_by_frame
 from .watching import evolve
 
@@ -50,30 +48,34 @@ def examine(
     progress("Preparing the images", 0)
     model = load_model(settings.model)
 
-    grid = grid_for_patient(model, series)
-    frames = working_frames(series, grid)
-    key_frames = infer_key_frames(model, frames, grid, within(progress, 0, 0.25))
-    candidates = detect(model, frames, key_frames, grid)
-    rest = within(progress, 0.25, 0.8)
+    images = preprocess(series)
+    learnt = learn_candidates(images, model, settings.beta, progress)
+    kidneys, flags = select(learnt, images, model, settings.kidneys)
     if METHODS[settings.method].tracks:
-        maps = infer_around(candidates, model, frames, key_frames, grid, rest)
-        progress("Tracking breathing", 0.8)
-        tracks = track_candidates(candidates, frames, grid)
-        learnt = learn_priors(tracks, maps, model, frames, grid, settings.beta)
-        kidneys, flags = select(learnt, key_frames, grid)
-        kidneys = [with_detail(kidney, series, grid) for kidney in kidneys]
+        kidneys = [with_detail(kidney, series, images.grid) for kidney in kidneys]
     else:
-        kidneys = frame_by_frame(candidates, model, frames, key_frames, grid, settings, rest)
-        flags = []
+        kidneys = frame_by_frame(kidneys, model, images, settings, within(progress, 0.8, 1))
 
     return Evidence(
         affine=series.affine,
         shape=series.pixels.shape,
-        scale=grid.scale,
+        scale=images.grid.scale,
         settings=settings,
         model_name=model.name,
         kidneys=tuple(kidneys),
-        series_flags=(*flag_images(frames), *flags),
+        series_flags=tuple(flags),
         images=series.fingerprint,
         model_digest=model.digest,
     )
+
+
+def learn_candidates(
+    images: WorkingImages, model: Model, beta: float, progress: Progress = silent
+) -> list[LearntCandidate]:
+    """Infer, detect, track, and learn each candidate's own prior."""
+    key_frames = infer_key_frames(model, images, within(progress, 0, 0.25))
+    candidates = detect(key_frames, images.grid)
+    progress("Tracking breathing", 0.25)
+    tracks = track_candidates(candidates, images)
+    maps = infer_around(tracks, model, images, key_frames, within(progress, 0.35, 0.8))
+    return learn_priors(tracks, maps, images.grid, beta)

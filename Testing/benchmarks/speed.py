@@ -22,7 +22,7 @@ from kidney_unls.core.parallel import in_threads
 from kidney_unls.io.nifti import write_nifti
 from kidney_unls.level_set import LevelSet
 from kidney_unls.motion import tracking
-from kidney_unls.network.inference import working_frames
+from kidney_unls.network.images import working_frames
 from kidney_unls.network.model import load_model
 from support import circle
 

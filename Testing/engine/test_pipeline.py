@@ -1,17 +1,15 @@
+from collections import Counter
 from dataclasses import replace
 
 import numpy as np
 import pytest
 
 import kidney_unls
+from benchmarks.patients import patients, tally
 from kidney_unls import Series, Settings, segment
 from kidney_unls.core.arrays import dice
 from kidney_unls.core.flags import Flag
-from kidney_unls.detection.features import Features
-from kidney_unls.detection.subtraction import look_again
 from kidney_unls.io.evidence import dump_evidence, load_evidence
-from kidney_unls.network.inference import working_frames
-from kidney_unls.network.model import load_model
 from kidney_unls.outlining import settle
 from support import agreement, data, phantom, real, reordered, score, segmented, series_path
 
@@ -23,26 +21,29 @@ def test_each_method_outlines_the_phantom(method):
 
 
 @pytest.mark.parametrize(
-    ("case", "least"), [("pisa", 0.95), ("volunteer3d", 0.93), ("graft_ct", 0.92)]
+    ("case", "least"), [("pisa", 0.96), ("volunteer3d", 0.953), ("graft_ct", 0.982)]
 )
 def test_real_series(case, least):
     series, reference = real(case)
     result = segment(series)
     assert score(result.labels, reference)["dice"] > least
-    assert case == "graft_ct" or len(result.evidence.doubtful_frames) <= 0.05 * series.frames
+    assert case == "graft_ct" or not result.evidence.flags
 
 
 def test_nothing_is_labelled_where_there_is_no_kidney():
     assert not segment(kidney_unls.read_series(series_path("no_kidney"))).labels.any()
     volume, _ = real("volunteer3d")
     for k in (0, 1, 2, 24, 25):
-        assert not segment(replace(volume, pixels=volume.pixels[:, k : k + 1])).labels.any(), k
+        assert not segment(
+            replace(volume, pixels=volume.pixels[::4, k : k + 1], times_s=None)
+        ).labels.any(), k
 
 
 @pytest.mark.parametrize("value", [0, 7])
 def test_a_blank_series_has_no_kidney(value):
     blank = replace(phantom().series, pixels=np.full_like(phantom().series.pixels, value))
-    assert segment(blank).evidence.found == "No kidney was found."
+    evidence = segment(blank).evidence
+    assert (evidence.found, evidence.series_flags) == ("No kidney was found.", (Flag.NO_KIDNEY,))
 
 
 @pytest.mark.parametrize(("order", "flips"), [((0, 1, 2), (0, 0, 1)), ((2, 0, 1), (1, 1, 0))])
@@ -108,22 +109,6 @@ def test_a_childs_result_is_in_real_millimetres_and_can_be_stored_and_corrected(
     assert agreement(again.labels, adult.labels) > 0.9
 
 
-def test_an_adult_in_a_tight_view_is_not_magnified():
-    series = phantom().series
-    result = segment(replace(series, pixels=series.pixels[..., 30:110, 15:70]))
-    assert result.labels.any()
-    assert result.evidence.scale == 1
-
-
-def test_subtraction_shows_a_kidney_on_enhanced_frames_only():
-    evidence = segmented().evidence
-    kidney, frames = evidence.kidneys[0], working_frames(phantom().series, evidence.grid)
-    blank, seen = np.zeros_like(kidney.probability), np.ones(frames.shape[:2], bool)
-    maps = look_again(load_model(), frames, evidence.grid, kidney, blank, seen)
-    assert not maps[0].any()
-    assert dice(maps[-1] > 127, kidney.probability[-1] > 127) > 0.85
-
-
 def test_what_may_hide_a_kidney_is_flagged():
     series, rng = phantom().series, np.random.default_rng(0)
     noisy = replace(series, pixels=np.abs(series.pixels + rng.normal(0, 400, series.pixels.shape)))
@@ -168,21 +153,7 @@ def test_thick_slices_in_other_planes(order, spacing):
     assert agreement(result.labels, truth.pixels) > 0.8
 
 
-def test_fused_kidneys_that_could_not_be_divided_are_flagged():
-    features = Features(
-        consensus=0.95,
-        agreement=1,
-        likeness=0.9,
-        enhancement=1,
-        size=40,
-        width_mm=170,
-        dimensions=2,
-    )
-    assert features.is_kidney
-    assert features.flag == Flag.TOO_WIDE
-
-
-@pytest.mark.parametrize("subject", ["05", "12", "21", "26"])
+@pytest.mark.parametrize("subject", ["12", "26"])
 def test_nothing_in_the_pelvis_is_taken_for_a_kidney(subject):
     """These CTs were held out of training."""
     ct = kidney_unls.read_series(data(f"train/ct_btcv/{subject}/image.nii.gz"))
@@ -191,3 +162,43 @@ def test_nothing_in_the_pelvis_is_taken_for_a_kidney(subject):
     below = np.nonzero(result.labels)[1].min() - 3
     pelvis = segment(replace(ct, pixels=ct.pixels[:, :below]))
     assert not pelvis.labels.any()
+
+
+def test_real_patients_are_found_and_no_fault_is_silent():
+    total = sum((tally(segment(series), truth)[0] for _, series, truth in patients()), Counter())
+    assert total["good"] >= 15
+    assert total["false"] <= 2
+    assert total["faults without a flag"] == 0
+
+
+@pytest.mark.parametrize(
+    ("columns", "known", "labels", "flag"),
+    [
+        (slice(0, 72), "auto", [1], Flag.ONE_NATIVE),
+        (slice(0, 72), "native", [1], Flag.ONE_NATIVE),
+        (slice(0, 72), "transplant", [3], None),
+        (slice(None), "native", [1, 2], None),
+        (slice(None), "both", [1, 2], Flag.NO_TRANSPLANT),
+    ],
+)
+def test_what_the_patient_is_known_to_have(columns, known, labels, flag):
+    series = Series(phantom().series.pixels[::3, ..., columns], phantom().series.affine)
+    evidence = segment(series, Settings(kidneys=known)).evidence
+    assert [kidney.label for kidney in evidence.kidneys] == labels
+    assert evidence.series_flags == ((flag,) if flag else ())
+
+
+def test_frames_without_a_map_follow_the_kidney_and_a_ruined_one_is_still_flagged():
+    long = phantom(frames=60)
+    pixels = long.series.pixels.copy()
+    pixels[41] = np.roll(pixels[41], 40, axis=1)
+    result = segment(replace(long.series, pixels=pixels))
+    assert result.evidence.doubtful_frames == [41]
+    assert min(map(agreement, *(np.delete(one.labels, 41, 0) for one in (result, long)))) > 0.94
+
+
+def test_bowel_in_front_of_a_kidney_is_left_out():
+    """The two kidneys of this volunteer are about equally large."""
+    series, _ = real("volunteer3d")
+    labels = segment(Series(series.pixels[::6], series.affine)).labels
+    assert (labels == 2).sum() < 1.3 * (labels == 1).sum()

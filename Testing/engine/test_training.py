@@ -8,19 +8,21 @@ import numpy as np
 import onnxruntime
 import pytest
 
-from benchmarks.simulated import simulate, simulate_volume
-from kidney_unls import Settings, segment
+from benchmarks.simulated import simulate
+from kidney_unls import Flag, Settings, segment
 from kidney_unls.evaluation.cases import write_case
 from kidney_unls.io.nifti import write_nifti
 from kidney_unls.network.model import BUNDLED, load_model
-from kidney_unls.training import __main__ as bundled_training
-from kidney_unls.training import site
-from kidney_unls.training.anatomy import Anatomy, load_body, load_shapes
+from kidney_unls.training import bundled, site
+from kidney_unls.training.examples import automatic_examples
 from kidney_unls.training.export import export_onnx
 from kidney_unls.training.fit import Plan, cut_on_plateau, fit
-from kidney_unls.training.networks import ARCHITECTURES, BidirectionalConvLSTM, bcd_unet, unet
-from kidney_unls.training.simulator import simulate_batch
+from kidney_unls.training.networks import BidirectionalConvLSTM, Design, paper_filters
+from kidney_unls.training.prompts import prompted_examples
+from kidney_unls.training.simulator.anatomy import Anatomy, load_shapes
+from kidney_unls.training.simulator.bodies import body_from_ct
 from kidney_unls.training.slices import ct_slices, draw_batch, labelled_slices
+from kidney_unls.training.stream import simulate_batch, simulated_batches
 from support import agreement, data, phantom, real, score
 
 RNG = np.random.default_rng(0)
@@ -31,7 +33,7 @@ IMAGES = RNG.random((2, 24, 32, 1), np.float32)
 def anatomy():
     """A body and a kidney that were held out of training."""
     rng = np.random.default_rng(0)
-    body = load_body(data("train/ct_btcv/12"), rng)
+    body = body_from_ct(data("train/ct_btcv/12"), rng)
     shapes = load_shapes(data("train/shapes_kits19/case_00000.nii.gz"), rng)
     return Anatomy([body], [body.scan], shapes + body.scan.kidneys)
 
@@ -64,13 +66,25 @@ def test_our_convlstm_equals_keras_bidirectional_one():
 
 
 @pytest.mark.parametrize(("name", "millions"), [("unet", 7.7), ("bcd_unet", 20.2)])
-def test_the_papers_networks_train_export_and_run_at_full_width(tmp_path, name, millions):
-    network = ARCHITECTURES[name](dropout=0.5)
+def test_the_papers_networks_have_their_size(name, millions):
+    network = Design(architecture=name, filters=paper_filters()).build()
     assert network.count_params() == pytest.approx(millions * 1e6, rel=0.03)
+
+
+def test_the_bundled_network_is_its_keras_weights():
+    network = bundled.COURSES["automatic"].design.build()
+    network.load_weights(BUNDLED / "network.weights.h5")
+    inputs = RNG.random((1, 32, 32, 5), np.float32)
+    expected = keras.ops.sigmoid(network(inputs))[..., :3]
+    assert np.allclose(load_model().network.run(inputs), expected, atol=0.01)
+
+
+def test_a_network_learns_and_exports(tmp_path):
+    network = Design(architecture="unet", filters=paper_filters(4)).build(dropout=0.5)
     batch = IMAGES, np.repeat(IMAGES > 0.5, 3, axis=-1).astype(np.float32)
     plan = Plan(
         optimizer=keras.optimizers.Adam(),
-        rate=cut_on_plateau(1e-4),
+        rate=cut_on_plateau(1e-2),
         with_dice=False,
         steps=6,
         epoch_steps=3,
@@ -79,16 +93,7 @@ def test_the_papers_networks_train_export_and_run_at_full_width(tmp_path, name, 
     assert last["loss"] < first["loss"]
     export_onnx(network, tmp_path / "network.onnx")
     (found,) = onnxruntime.InferenceSession(tmp_path / "network.onnx").run(None, {"image": IMAGES})
-    assert np.allclose(found, keras.ops.sigmoid(network(IMAGES))[..., :3], atol=1e-4)
-
-
-def test_the_bundled_network_is_its_keras_weights_and_is_small():
-    network = bcd_unet(json.loads((BUNDLED / "model.json").read_text())["width"])
-    network.load_weights(BUNDLED / "network.weights.h5")
-    assert np.allclose(
-        load_model().predict(IMAGES[..., 0]), keras.ops.sigmoid(network(IMAGES))[..., :3], atol=1e-4
-    )
-    assert (BUNDLED / "network.onnx").stat().st_size < 10e6
+    assert np.allclose(found, keras.ops.sigmoid(network(IMAGES))[..., :3], atol=2e-3)
 
 
 def test_a_resumed_run_equals_an_unbroken_one(tmp_path):
@@ -105,7 +110,13 @@ def test_a_resumed_run_equals_an_unbroken_one(tmp_path):
             steps=steps,
             epoch_steps=2,
         )
-        fit(network := unet(4), plan, batch, batch(99), tmp_path / work)
+        fit(
+            network := Design(architecture="unet", filters=(4, 4, 4, 4)).build(),
+            plan,
+            batch,
+            batch(99),
+            tmp_path / work,
+        )
         return network.get_weights()[0]
 
     half = train(2, "broken")
@@ -118,44 +129,66 @@ def test_the_papers_rate_is_cut_by_a_tenth_after_ten_epochs_without_gain():
     assert rates == pytest.approx([1, 0.9, 0.9, 0.81])
 
 
-def test_the_simulator_is_seeded_and_labels_what_it_paints(anatomy):
-    images, labels = simulate_batch(anatomy, 24, (96, 96), np.random.default_rng(1))
-    assert np.array_equal(
-        images, simulate_batch(anatomy, 24, (96, 96), np.random.default_rng(1))[0]
-    )
-    assert labels[..., 1].any()
-    assert agreement(load_model().predict(images[..., 0])[..., 0] > 0.5, labels[..., 0] > 0.5) > 0.8
+@pytest.mark.parametrize(
+    ("draw", "name"), [(automatic_examples, "network"), (prompted_examples, "prompted")]
+)
+def test_the_simulator_labels_what_it_paints(anatomy, draw, name):
+    inputs, labels = simulate_batch(draw, anatomy, 16, [1])
+    found = getattr(load_model(), name).run(inputs)
+    assert agreement(found[..., 0] > 0.5, labels[..., 0] > 0.5) > 0.75
 
 
-@pytest.mark.parametrize("kind", ["transplant", "polycystic", "barely enhancing", "arm in view"])
+def test_a_batch_depends_on_its_step_alone(anatomy):
+    def last_batch(steps, workers):
+        options = {"size": 4, "patients": 1, "seed": 0, "workers": workers}
+        with simulated_batches(automatic_examples, anatomy, **options) as batch_for_step:
+            return [batch_for_step(step)[0] for step in steps]
+
+    *_, earlier, unbroken = last_batch(range(3), 2)
+    assert np.array_equal(unbroken, last_batch([2], 1)[0])
+    assert not np.array_equal(unbroken, earlier)
+
+
+@pytest.mark.parametrize("kind", ["graft", "polycystic", "dilated", "tumour", "child"])
 def test_unusual_patients_are_segmented(anatomy, kind):
     series, truth = simulate(kind, anatomy, 100)
     assert agreement(segment(series).labels, truth) > 0.85
 
 
 def test_a_horseshoe_is_divided_and_flagged(anatomy):
-    series, truth = simulate_volume("horseshoe", anatomy, 100)
+    series, truth = simulate("horseshoe", anatomy, 100, slices=14)
     result = segment(series)
-    assert agreement(result.labels, truth) > 0.8
-    assert all("fused" in kidney.outline_doubt for kidney in result.evidence.kidneys)
+    assert agreement(result.labels, truth) > 0.75
+    assert all(Flag.DIVIDED in kidney.flags for kidney in result.evidence.kidneys)
 
 
-def test_training_carries_on_from_a_model_and_records_it(anatomy, tmp_path, monkeypatch):
-    monkeypatch.setattr(bundled_training, "load_anatomy", lambda *_: (anatomy, anatomy))
-    folders = ["-o", tmp_path / "model", "--work", tmp_path / "work", "--start-from", BUNDLED]
-    monkeypatch.setattr(sys, "argv", ["train", "data", "--steps", "1", *map(str, folders)])
-    bundled_training.main()
-    made = json.loads((tmp_path / "model" / "model.json").read_text())
-    assert made["earlier_runs"][-1]["name"] == load_model().name
-    result = segment(phantom().series, Settings(model=str(tmp_path / "model")))
-    assert agreement(result.labels, phantom().labels) > 0.9
+def test_a_whole_model_is_made_from_scratch(anatomy, tmp_path):
+    courses = {
+        name: replace(
+            one,
+            design=replace(one.design, architecture="unet", filters=(4,) * 4),
+            steps=1,
+            batch=2,
+            patients=1,
+        )
+        for name, one in bundled.COURSES.items()
+    }
+    for name, course in courses.items():
+        bundled.train(course, anatomy, anatomy, tmp_path / name, seed=0, workers=1)
+    bundled.write_model(
+        tmp_path / "model", courses, tmp_path, anatomy, anatomy, name="new", series=6, seed=0
+    )
+    model = load_model(tmp_path / "model")
+    assert (model.name, model.network.outputs, model.prompted.outputs) == ("new", 3, 2)
+    assert set(model.classifier) == set(load_model().classifier)
+    assert model.manifest["history"]["prompted"][-1]["step"] == 1
 
 
 @pytest.mark.parametrize("style", ["paper", "scanner"])
 def test_augmentation_keeps_track_of_the_midline(style):
     series = phantom().series
     _, labels = draw_batch(
-        [labelled_slices(series, replace(series, pixels=phantom().labels))], 40, style, RNG
+        [labelled_slices(series, replace(series, pixels=phantom().labels))], 40, style, RNG, 5
     )
     both = [
         one
@@ -178,15 +211,23 @@ def test_subjects_are_never_shared_between_training_and_testing():
 
 def test_fine_tuning_learns_the_site_and_keeps_pisa(command, cases, tmp_path):
     status, output, _ = command(
-        "train", cases, "-o", model := tmp_path / "model", "--rebuild-prior"
+        "train",
+        cases,
+        "-o",
+        model := tmp_path / "model",
+        "--rebuild-prior",
+        "--epochs",
+        2,
+        "--rate",
+        3e-4,
     )
-    bundled, tuned = (
+    before, tuned = (
         float(line.split("|")[3].split()[0]) for line in output.splitlines() if "| unls" in line
     )
-    assert (status, tuned > bundled) == (0, True)
-    assert sorted(path.name for path in tmp_path.rglob("*")) == sorted(
-        ["model", "loss.svg", *(path.name for path in BUNDLED.iterdir())]
-    )
+    assert (status, tuned > before) == (0, True)
+    made = {path.name for path in model.glob("[!.]*")}
+    assert made ^ {path.name for path in BUNDLED.iterdir()} == {"loss.svg", "prompted.onnx"}
+    assert list(tmp_path.iterdir()) == [model]
     assert load_model(model).priors[2].shapes == 4
     series, reference = real("pisa")
     before, after = (

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from enum import Enum, StrEnum, auto
 
-from .labels import LEFT, NAMES, RIGHT
+from .labels import LEFT, NAMES, RIGHT, TRANSPLANT
 
 
 class Scope(StrEnum):
@@ -24,11 +24,27 @@ class Flag(Enum):
         "Something that may be a kidney was left out. If it is one, outline it.",
         tuple(NAMES),
     )
+    NO_KIDNEY = (
+        Scope.SERIES,
+        "A kidney may have been missed. If one is in view, draw a contour around it.",
+        tuple(NAMES),
+    )
     ONE_NATIVE = (
         Scope.SERIES,
-        "Only one native kidney was found, with the other side in view. Check it.",
+        "Only one native kidney was found. If the other is in view, draw a contour around it.",
         (RIGHT, LEFT),
     )
+    NO_NATIVE = (
+        Scope.SERIES,
+        "No native kidney was found. If one is in view, draw a contour around it.",
+        (RIGHT, LEFT),
+    )
+    NO_TRANSPLANT = (
+        Scope.SERIES,
+        "No transplant was found. If it is in view, draw a contour around it.",
+        (TRANSPLANT,),
+    )
+    MAY_BE_NO_KIDNEY = Scope.OUTLINE, "This may not be a kidney. If it is not, remove it."
     UNSURE = Scope.OUTLINE, "The network is unsure of this kidney throughout. Check its outline."
     UNUSUAL_SHAPE = Scope.OUTLINE, "This shape is unusual for a kidney. Check its outline."
     TOO_WIDE = (

@@ -1,97 +1,76 @@
-"""Decides right, left or transplant, from the patient's orientation and the body's midline.
+"""Gives all candidates their labels at once: right, left, transplant or none.
 
-The scanner's x = 0 is often not the midline, and array order means nothing, so neither is used.
+Each way of labelling them has a score that is linear in their features and in how the labelled
+ones lie to each other. Its probability is the softmax of those scores.
 """
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from itertools import combinations, product
 
 import numpy as np
 
 from ..core.arrays import Array
-from ..core.flags import Flag
-from ..core.grid import WorkingGrid
-from ..core.labels import LEFT, RIGHT, TRANSPLANT
-from ..core.segmentation import Kidney
-from .candidates import Candidate
+from ..core.labels import LEFT, NAMES, RIGHT, TRANSPLANT
+from .features import Features
 
-_PAIR_MM = 35.0  # native kidneys are at least this far apart
-_KIDNEY_TO_MIDLINE_MM = 60.0
-_PELVIS_BELOW_MM = 100.0
-_WHOLE_BODY_MM = 220.0
-_SURE = 0.8
+Labelling = tuple[int, ...]  # a label for each candidate; 0 for none
 
 
-@dataclass(frozen=True)
-class Side:
-    label: int | None  # None: the patient has a likelier kidney with this label
-    flag: Flag | None = None
-
-    def given_to(self, kidney: Kidney) -> Kidney:
-        known = self.label in (RIGHT, LEFT) and self.flag != Flag.SIDE_UNKNOWN
-        return replace(
-            kidney,
-            label=self.label or 0,
-            side=self.label if known else None,
-            flags=(self.flag, *kidney.flags) if self.flag else kidney.flags,
-        )
+def labellings(count: int) -> list[Labelling]:
+    """Every way to label so many candidates, using no label twice."""
+    ways = product((0, *NAMES), repeat=count)
+    return [way for way in ways if all(way.count(label) < 2 for label in NAMES)]
 
 
-def assign_sides(
-    kidneys: Sequence[Candidate], body: Array, grid: WorkingGrid
-) -> tuple[list[Side], float]:
-    """A side for each kidney (surest first), and the midline's x. `body` is a working frame."""
-    grafts = [_graft_probability(kidney, kidneys) for kidney in kidneys]
-    natives = [kidney for kidney, graft in zip(kidneys, grafts, strict=True) if graft < 0.5]
-    midline, sure = _midline(natives, body, grid)
-    sides: list[Side] = []
-    for kidney, graft in zip(kidneys, grafts, strict=True):
-        label = side_of(kidney.centre[0], midline) if kidney in natives else TRANSPLANT
-        flag = Flag.KIND_UNKNOWN if 1 - _SURE < graft < _SURE else None
-        if kidney in natives and not sure:
-            flag = Flag.SIDE_UNKNOWN
-        sides.append(Side(None if label in [side.label for side in sides] else label, flag))
-    return sides, midline
+def terms(candidates: Sequence[Features], labelling: Labelling) -> Counter[str]:
+    """What the classifier's weights multiply, by their names."""
+    total: Counter[str] = Counter()
+
+    def add(group: str, values: Mapping[str, float], sign: int = 1) -> None:
+        total.update({f"{group}: {name}": sign * value for name, value in values.items()})
+
+    kept = {label: one for label, one in zip(labelling, candidates, strict=True) if label}
+    for label, one in kept.items():
+        add("kidney", one.kidney)
+        if label == TRANSPLANT:
+            add("graft", one.graft)
+        else:
+            add("right", one.right, 1 if label == RIGHT else -1)
+    for first, second in combinations(sorted(kept), 2):
+        rightward, _, above = np.tanh((kept[first].centre - kept[second].centre) / 2)
+        if (first, second) == (RIGHT, LEFT):
+            add("pair", {"constant": 1, "apart": rightward, "uneven": abs(above)})
+        else:
+            add("native beside a graft", {"constant": 1, "above it": above})
+    return total
 
 
-def _graft_probability(kidney: Candidate, kidneys: Sequence[Candidate]) -> float:
-    """The network's opinion, weighed with where the kidney lies beside the others."""
-    odds = kidney.transplant / max(1 - kidney.transplant, 1e-6)
-    for other in kidneys:
-        sideways, _, above = other.centre - kidney.centre
-        if other.transplant < 0.5 and above > max(_PELVIS_BELOW_MM, abs(sideways)):
-            odds *= 10
-        elif other.transplant < 0.5 and _PAIR_MM < abs(sideways) > 2 * abs(above):
-            odds /= 10  # level with a native kidney
-    return float(odds / (1 + odds))
+def score(weights: Mapping[str, float], values: Mapping[str, float]) -> float:
+    return sum(weights.get(name, 0) * value for name, value in values.items())
 
 
-def side_of(x: float, midline: float) -> int:
-    """RAS x grows towards the patient's right."""
-    return RIGHT if x > midline else LEFT
+def assign(
+    candidates: Sequence[Features], weights: Mapping[str, float], kidneys: str
+) -> tuple[Labelling, Array]:
+    """The likeliest labelling, and each candidate's probabilities (candidates, 4) by label.
 
+    What the patient is known to have, `kidneys`, decides between labels. It does not make a
+    candidate more or less of a kidney.
+    """
+    ways = labellings(len(candidates))
+    scores = np.array([score(weights, terms(candidates, way)) for way in ways])
+    likelihood = np.exp(scores - scores.max()) + 1e-300
+    table = np.array(ways, int).reshape(len(ways), len(candidates))
+    grafted = (table == TRANSPLANT).any(axis=1)
+    allowed = {"native": ~grafted, "transplant": grafted | ~table.any(axis=1)}.get(kidneys, True)
 
-def _midline(natives: list[Candidate], body: Array, grid: WorkingGrid) -> tuple[float, bool]:
-    """The midline's x, and whether the images really show it."""
-    weights = np.sqrt(np.maximum(body, 0)) + 1e-9
-    middle = [np.average(index, weights=weights) for index in np.indices(grid.shape)]
-    body_x = float(grid.position(np.array(middle))[0])
-    if not natives:
-        return body_x, False
-    x = float(natives[0].centre[0])
-    for other in natives[1:]:
-        if abs(other.centre[0] - x) > _PAIR_MM:
-            return (x + other.centre[0]) / 2, True
-
-    # A lone kidney: the network sees where the spine is, and the body's bulk must not disagree.
-    across_x = grid.directions[2, 0]
-    onward = natives[0].midline_onward
-    width = (np.abs(grid.directions[:, 0]) * grid.spacing * (np.array(grid.shape) - 1)).sum()
-    bulk_tells = width > _WHOLE_BODY_MM and abs(body_x - x) > _PAIR_MM
-    if abs(across_x) < 0.5:  # sagittal slices
-        return body_x, bool(bulk_tells)
-    towards = np.sign(across_x * (onward - 0.5))
-    sure = max(onward, 1 - onward) > _SURE and not (bulk_tells and towards != np.sign(body_x - x))
-    return x + towards * _KIDNEY_TO_MIDLINE_MM, bool(sure)
+    chosen = (table > 0) @ 2 ** np.arange(len(candidates))  # which candidates a labelling keeps
+    among = np.bincount(chosen, likelihood * allowed)[chosen] + 1e-300
+    probability = likelihood * allowed / among * np.bincount(chosen, likelihood)[chosen]
+    probability /= probability.sum()
+    # First which candidates are kidneys, then their labels: not knowing a side is no doubt of that.
+    best = (probability * (chosen == np.bincount(chosen, probability).argmax())).argmax()
+    return ways[best], np.tensordot(probability, table[..., None] == np.arange(4), 1)

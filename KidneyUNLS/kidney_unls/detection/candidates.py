@@ -8,12 +8,10 @@ from itertools import islice
 import numpy as np
 from scipy import ndimage
 
-from ..core.arrays import Array, Box, Mask, bounding_box, reframe
+from ..core.arrays import Array, Box, Mask, bounding_box
 from ..core.grid import WorkingGrid
 from ..motion.tracking import reach_mm
-from ..network.inference import KIDNEY, MIDLINE_ONWARD, TRANSPLANT
-from ..network.model import Model
-from .cross_check import holds_in_other_planes
+from ..network.inference import GRAFTED, KIDNEY, MIDLINE_ONWARD, mean_outputs
 from .division import territories
 from .maps import KeyFrames
 
@@ -29,33 +27,22 @@ class Candidate:
     box: Box  # room for the kidney and its breathing
     reference: int  # the frame on which it is clearest
     template: Array  # its probability on that frame, within the box
-    centre: Array  # RAS
-    transplant: float  # the network's probabilities
+    grafted: float  # the network's probabilities
     midline_onward: float
     territory: Mask | None = None  # within the box, if it was divided from another kidney
 
 
-def detect(
-    model: Model, frames: Array, key_frames: KeyFrames, grid: WorkingGrid
-) -> list[Candidate]:
+def detect(key_frames: KeyFrames, grid: WorkingGrid) -> list[Candidate]:
     """The candidates, strongest first."""
     outputs = key_frames.outputs
     maps = outputs[..., KIDNEY]
     clearer_half = np.sort(maps, axis=0)[len(maps) // 2 :].mean(axis=0)
-    whole = tuple(slice(0, size) for size in grid.shape)
     described = (
         _describe(part, territory, key_frames, grid)
         for seed in _seeds(clearer_half, grid)
         for part, territory in _divided(seed, outputs, grid)
     )
-    confirmed = (
-        one
-        for one in described
-        if holds_in_other_planes(
-            model, frames[one.reference], reframe(one.template, one.box, whole), grid
-        )
-    )
-    return list(islice(confirmed, _MOST_CANDIDATES))
+    return list(islice(described, _MOST_CANDIDATES))
 
 
 def size_of(mask: Mask, grid: WorkingGrid) -> float:
@@ -85,9 +72,8 @@ def _seeds(mean: Array, grid: WorkingGrid) -> list[Mask]:
 
 def _divided(seed: Mask, outputs: Array, grid: WorkingGrid) -> list[tuple[Mask, Mask | None]]:
     """The seed as it is, or its two kidneys, each with its territory."""
-    own = outputs[:, seed]
-    opinions = np.average(own, axis=0, weights=own[..., [KIDNEY] * 3] + 1e-6)
-    halves = territories(seed, opinions[:, [TRANSPLANT, MIDLINE_ONWARD]], grid)
+    opinions = mean_outputs(outputs[:, seed])
+    halves = territories(seed, opinions[:, [GRAFTED, MIDLINE_ONWARD]], grid)
     return [(seed & half, half) for half in halves] or [(seed, None)]
 
 
@@ -103,13 +89,11 @@ def _describe(
     likeness = (maps * mean).sum(axis=(1, 2, 3)) / (maps + mean).sum(axis=(1, 2, 3))
     best = int(likeness.argmax())
     kind = np.average(outputs[:, inside].reshape(-1, 3), axis=0, weights=maps[:, inside].ravel())
-    centre = grid.position(np.argwhere(seed).mean(axis=0))
     return Candidate(
         box,
         int(key_frames.numbers[best]),
         maps[best],
-        centre,
-        kind[TRANSPLANT],
+        kind[GRAFTED],
         kind[MIDLINE_ONWARD],
         territory,
     )

@@ -1,27 +1,31 @@
-"""The network's maps: of a few whole key frames, then of every frame around the candidates."""
+"""The network's maps: of a few whole key frames, then of some more around the candidates."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
-from scipy import ndimage
 
 from ..core.arrays import Array, Mask
-from ..core.grid import WorkingGrid
-from ..core.progress import Progress
+from ..core.progress import Progress, within
 from ..core.segmentation import to_bytes
-from ..network.inference import KIDNEY, network_view, run_network
+from ..motion.tracking import KidneyTrack
+from ..network.images import WorkingImages
+from ..network.inference import KIDNEY, Look, network_view, run_network
 from ..network.model import Model
+from .crossing import infer_crossing
 
 if TYPE_CHECKING:
     from .candidates import Candidate
 
-_KEY_FRAMES = {2: 8, 3: 4}  # by the number of dimensions
-_LOOKS_PER_SLICE = 16  # in a volume, each slice is shown to the network on about this many frames
-_SPARSEST = 6  # and each frame is checked on at least every sixth slice
+_KEY_FRAMES = {2: 6, 3: 2}  # by the number of dimensions
+# Where there are few images, each is looked at in several of these ways.
+_LOOKS = [Look(1, 0), Look(1, 1), Look(1.2, 0), Look(1.2, 1)]
+_MORE_FRAMES = 28  # enough for every phase and every depth of breathing
+_LOOKS_PER_SLICE = 4  # in a volume, each slice is shown on about this many of those frames
+_FEWEST_SLICES = 3  # that such a frame shows
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,63 +34,85 @@ class KeyFrames:
 
     numbers: Array
     outputs: Array  # (key frame, *grid, the network's outputs)
-    mean_image: Array
 
 
 @dataclass(frozen=True, eq=False)
 class ProbabilityMaps:
-    probability: Array  # (frame, *grid), from 0 to 255
-    seen: Mask  # (frame, slice): the images that the network was shown
+    numbers: Array  # of the frames that have a map
+    probability: Array  # (those frames, *grid), from 0 to 255
+    seen: Mask  # (those frames, slice): the images that the network was shown
+    crossing: Array | None  # in a volume: (1, *grid), from slices that cross those
+    crossing_frame: int
 
 
-def infer_key_frames(
-    model: Model, frames: Array, grid: WorkingGrid, progress: Progress
-) -> KeyFrames:
-    numbers = _key_frame_numbers(frames, _KEY_FRAMES[grid.dimensions])
-    images = frames[numbers]
-    outputs = np.zeros((*images.shape, 3), np.float32)
-    everything = np.ones(outputs.shape[:2], bool)
-    for index, found in run_network(model, images, everything, progress, mirror=True):
-        outputs[index] = found
-    return KeyFrames(numbers, outputs, images.mean(axis=0))
+def infer_key_frames(model: Model, images: WorkingImages, progress: Progress) -> KeyFrames:
+    numbers = _key_frame_numbers(images.brightness, _KEY_FRAMES[images.grid.dimensions])
+    wanted = np.zeros(images.frames.shape[:2], bool)
+    wanted[numbers] = True
+    outputs = np.zeros((len(numbers), *images.grid.shape, 3), np.float32)
+    looks = _looks(wanted, len(_LOOKS))
+    for (frames, slices), found in run_network(model, images.stack, wanted, progress, looks):
+        outputs[np.searchsorted(numbers, frames), slices] = found
+    return KeyFrames(numbers, outputs)
 
 
 def infer_around(
-    candidates: Sequence[Candidate],
+    tracks: Mapping[Candidate, KidneyTrack],
     model: Model,
-    frames: Array,
+    images: WorkingImages,
     key_frames: KeyFrames,
-    grid: WorkingGrid,
     progress: Progress,
 ) -> ProbabilityMaps:
-    probability = np.zeros(frames.shape, np.uint8)
-    probability[key_frames.numbers] = to_bytes(key_frames.outputs[..., KIDNEY])
-    seen = _slices_to_look_at(len(frames), candidates, grid)
-    seen[key_frames.numbers] = False
-    if candidates:
-        rows, columns = view = network_view([candidate.box for candidate in candidates], grid)
-        for index, found in run_network(model, frames, seen, progress, view, mirror=True):
-            probability[*index, rows, columns] = to_bytes(found[..., KIDNEY])
-    seen[key_frames.numbers] = True
-    return ProbabilityMaps(probability, seen)
-
-
-def _key_frame_numbers(frames: Array, count: int) -> Array:
-    """Frames spread over both time and the change in brightness, so that each phase is seen."""
-    if len(frames) <= count:
-        return np.arange(len(frames))
-    brightness = (frames[:, :, ::4, ::4] ** 2).mean(axis=(1, 2, 3))
-    change = np.cumsum(np.abs(np.diff(ndimage.median_filter(brightness, 3), prepend=brightness[0])))
-    course = change / (change[-1] + 1e-12) + np.linspace(0, 1, len(frames))
-    return np.unique(np.searchsorted(course, (np.arange(count) + 0.5) / count * course[-1]))
-
-
-def _slices_to_look_at(frames: int, candidates: Sequence[Candidate], grid: WorkingGrid) -> Mask:
-    """Which (frame, slice) images the network sees: in a volume, frames take the slices in turn."""
-    stride = int(np.clip(frames // _LOOKS_PER_SLICE, 1, min(_SPARSEST, grid.shape[0] // 4 or 1)))
+    """Look at more frames, near the candidates. In a volume they take the slices in turn."""
+    grid, boxes = images.grid, [candidate.box for candidate in tracks]
+    more = _more_frames(list(tracks.values()), key_frames.numbers, len(images.frames))
     near = np.zeros(grid.shape[0], bool)
-    for candidate in candidates:
-        near[candidate.box[0]] = True
-    return np.asarray(
-        (np.add.outer(np.arange(frames), np.arange(grid.shape[0])) % stride == 0) & near
+    for box in boxes:
+        near[box[0]] = True
+    stride = max(min(len(more) // _LOOKS_PER_SLICE, int(near.sum()) // _FEWEST_SLICES), 1)
+    seen = np.zeros(images.frames.shape[:2], bool)
+    seen[more] = (np.add.outer(np.arange(len(more)), np.arange(len(near))) % stride == 0) & near
+
+    numbers = np.union1d(key_frames.numbers, more)
+    probability = np.zeros((len(numbers), *grid.shape), np.uint8)
+    probability[np.isin(numbers, key_frames.numbers)] = to_bytes(key_frames.outputs[..., KIDNEY])
+    if boxes:
+        view, looks = network_view(boxes, grid), _looks(seen, _MORE_FRAMES)
+        for (frames, slices), found in run_network(
+            model, images.stack, seen, within(progress, 0, 0.8), looks, view
+        ):
+            probability[np.searchsorted(numbers, frames), slices, *view] = to_bytes(
+                found[..., KIDNEY]
+            )
+    seen[key_frames.numbers] = True
+    clearest, crossing = next((candidate.reference for candidate in tracks), 0), None
+    if boxes and grid.dimensions == 3:
+        crossing = infer_crossing(boxes, model, images, clearest, within(progress, 0.8, 1))
+    return ProbabilityMaps(numbers, probability, seen[numbers], crossing, clearest)
+
+
+def _more_frames(tracks: Sequence[KidneyTrack], key_frames: Array, frames: int) -> Array:
+    """Those that were tracked worst, in case they are spoilt, and others from all through the series."""
+    rest = np.setdiff1d(np.arange(frames), key_frames)
+    if len(rest) <= _MORE_FRAMES:
+        return rest
+    match = np.min(
+        [np.ones(frames), *(one.match / (np.median(one.match) + 1e-9) for one in tracks)], axis=0
     )
+    worst = rest[np.argsort(match[rest])[: _MORE_FRAMES // 4]]
+    spread = np.linspace(0, len(rest) - len(worst) - 1, _MORE_FRAMES - len(worst)).astype(int)
+    return np.union1d(worst, np.setdiff1d(rest, worst)[spread])
+
+
+def _looks(wanted: Mask, most: int) -> list[Look]:
+    """As many ways of looking at each image as keep within `most` looks in all."""
+    return _LOOKS[: max(most // max(int(wanted.sum()), 1), 1)]
+
+
+def _key_frame_numbers(brightness: Array, count: int) -> Array:
+    """Frames spread over both time and the change in brightness, so that each phase is seen."""
+    if len(brightness) <= count:
+        return np.arange(len(brightness))
+    change = np.cumsum(np.abs(np.diff(brightness, prepend=brightness[0])))
+    course = change / (change[-1] + 1e-12) + np.linspace(0, 1, len(brightness))
+    return np.unique(np.searchsorted(course, (np.arange(count) + 0.5) / count * course[-1]))

@@ -1,37 +1,75 @@
-"""Decides which candidates are the patient's kidneys, and labels them."""
+"""Decides which candidates are the patient's kidneys, labels them, and flags what is in doubt."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 
+import numpy as np
+
+from ..core.arrays import Array, blur
 from ..core.flags import Flag
-from ..core.grid import WorkingGrid
-from ..core.labels import TRANSPLANT
+from ..core.labels import LEFT, RIGHT, TRANSPLANT
+from ..core.parallel import in_threads
 from ..core.segmentation import Kidney
+from ..network.images import WorkingImages
+from ..network.model import Model
 from ..prior.patient import LearntCandidate
-from .assignment import Side, assign_sides
-from .features import flag_missing, is_convincing
-from .maps import KeyFrames
+from .assignment import assign, score
+from .features import measure_features
+
+_DOUBT = 0.15  # another answer that is so probable gets a flag
+_NOISIEST = 0.13  # of the tissue's signal; the simulator that taught the network stays below
 
 
 def select(
-    learnt: Sequence[LearntCandidate], key_frames: KeyFrames, grid: WorkingGrid
+    learnt: Sequence[LearntCandidate], images: WorkingImages, model: Model, known: str
 ) -> tuple[list[Kidney], list[Flag]]:
-    """The labelled kidneys, and the flags on the series as a whole.
-
-    Candidates are kept, likeliest first, if they are convincing beside those already kept.
-    """
-    kept: list[LearntCandidate] = []
-    sides: list[Side] = []
-    for one in sorted(learnt, key=lambda one: -one.features.rank):
-        if not one.features.is_kidney:
-            continue
-        candidates = [other.candidate for other in (*kept, one)]
-        trial, _ = assign_sides(candidates, key_frames.mean_image, grid)
-        transplant = one.candidate.transplant if trial[-1].label == TRANSPLANT else None
-        if all(side.label for side in trial) and is_convincing(one.features, transplant, len(kept)):
-            kept, sides = [*kept, one], trial
-    kidneys = [side.given_to(one.kidney) for one, side in zip(kept, sides, strict=True)]
+    """The labelled kidneys, and the flags on the series. `known` is `Settings.kidneys`."""
+    features = list(in_threads(lambda one: measure_features(one, images, model), learnt))
+    labels, probabilities = assign(features, model.classifier["assignment"], known)
+    kidneys, flags = [], [Flag.NOISY] * _is_noisy(images.frames)
+    for one, own, label, by_label in zip(learnt, features, labels, probabilities, strict=True):
+        if not label:
+            flags += [Flag.LEFT_OUT] * bool(1 - by_label[0] > _DOUBT)
+        elif label == TRANSPLANT or known != "transplant":
+            poor = 1 / (1 + np.exp(-score(model.classifier["poor outline"], own.kidney)))
+            kidneys.append(_labelled(one.kidney, label, by_label, poor))
     kidneys.sort(key=lambda kidney: kidney.label)
-    left_out = [one.features for one in learnt if one not in kept]
-    return kidneys, flag_missing(left_out, kidneys, grid)
+    return kidneys, [*dict.fromkeys(flags), *_too_few({one.label for one in kidneys}, known)]
+
+
+def _labelled(kidney: Kidney, label: int, by_label: Array, poor: float) -> Kidney:
+    native = label != TRANSPLANT
+    doubts = {
+        Flag.MAY_BE_NO_KIDNEY: by_label[0],
+        Flag.KIND_UNKNOWN: by_label[TRANSPLANT] if native else by_label[RIGHT] + by_label[LEFT],
+        Flag.SIDE_UNKNOWN: by_label[RIGHT + LEFT - label] if native else 0,
+        Flag.UNSURE: poor,
+    }
+    flags = [flag for flag, probability in doubts.items() if probability > _DOUBT]
+    side = label if native and Flag.SIDE_UNKNOWN not in flags else None
+    return replace(kidney, label=label, side=side, flags=(*flags, *kidney.flags))
+
+
+def _too_few(found: set[int], known: str) -> list[Flag]:
+    """Unless the user says otherwise, a patient has two native kidneys, or a graft."""
+    if not found:
+        return [Flag.NO_KIDNEY]
+    natives = len(found - {TRANSPLANT})
+    missing = {
+        Flag.ONE_NATIVE: natives == 1,
+        Flag.NO_NATIVE: natives == 0 and known == "both",
+        Flag.NO_TRANSPLANT: TRANSPLANT not in found and known == "both",
+    }
+    return [flag for flag, raised in missing.items() if raised]
+
+
+def _is_noisy(frames: Array) -> bool:
+    some = frames[:: len(frames) // 4 + 1, frames.shape[1] // 2]
+    smooth = blur(some, 1.0)
+    tissue = smooth > smooth.mean() / 2
+    return bool(
+        tissue.any()
+        and np.median(np.abs(some - smooth)[tissue]) > _NOISIEST * np.median(smooth[tissue])
+    )

@@ -13,7 +13,7 @@ from ..core.grid import WorkingGrid
 from ..core.parallel import in_threads
 from ..core.segmentation import Kidney, Segmentation
 from ..core.series import Series
-from ..network.inference import working_frames
+from ..network.images import working_frames
 from .tracking import edges, track
 
 _BLEND_MM = 6.0  # hides the seam between two kidneys' motions

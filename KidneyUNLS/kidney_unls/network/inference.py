@@ -1,73 +1,91 @@
-"""Runs the network over a series."""
+"""Runs the automatic network over a series."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from ..core.arrays import Array, Box, Mask, enclosing
+from ..core.arrays import Array, Box, Mask, enclosing, resize
 from ..core.grid import WorkingGrid
 from ..core.parallel import in_threads
 from ..core.progress import Progress
-from ..core.series import Series
+from .images import Stack
 from .model import Model
-from .preprocessing import SIZE_MULTIPLE, normalise
+from .preprocessing import PATCH
 
-KIDNEY, TRANSPLANT, MIDLINE_ONWARD = range(3)  # the network's outputs
-_BATCH_PIXELS = 20_000  # larger batches fall out of the processor's cache
+KIDNEY, GRAFTED, MIDLINE_ONWARD = range(3)  # the network's outputs
+_SIDE_MULTIPLE = 16  # four poolings
 
 
-def working_frames(series: Series, grid: WorkingGrid) -> Array:
-    """All frames on the working grid, with the series' darkest tissue at 0."""
-    frames = np.empty((series.frames, *grid.shape), np.float32)
-    for number, small in enumerate(in_threads(grid.shrink, series.pixels)):
-        frames[number] = small
-    black, white = np.percentile(frames[:: len(frames) // 4 + 1, :, ::2, ::2], (0.5, 99.9))
-    frames -= black
-    frames /= (white - black) or 1
-    return frames
+class Look(NamedTuple):
+    """One way of showing the images. The network errs differently in each."""
+
+    zoom: float = 1.0
+    # Every other showing of a slice is mirrored: the even or the odd ones; None for none.
+    mirrored: int | None = 0
 
 
 def run_network(
     model: Model,
-    frames: Array,
+    stack: Stack,
     wanted: Mask,
     progress: Progress,
-    view: Box | None = None,
-    *,
-    mirror: bool = False,
+    looks: Sequence[Look] = (Look(),),
+    view: Box = (slice(None), slice(None)),
 ) -> Iterator[tuple[tuple[Array, Array], Array]]:
-    """Yield (frame and slice indices, outputs) for the `wanted` images, within `view`.
-
-    With `mirror`, every other look at a slice is at its mirror image. The network errs differently
-    there, so an average over frames gains what running it twice would.
-    """
-    rows, columns = view or (slice(None), slice(None))
+    """Yield (frame and slice indices, mean outputs) for the `wanted` images, within `view`."""
     frame, section = np.nonzero(wanted)
-    mirrored = ((wanted.cumsum(axis=0)[wanted] + section) % 2 == 0) & mirror
-    batch = max(_BATCH_PIXELS // frames[0, 0, rows, columns].size, 1)
+    parity = (wanted.cumsum(axis=0)[wanted] + section) % 2
 
-    def predict(start: int) -> tuple[tuple[Array, Array], Array]:
-        some = slice(start, start + batch)
-        index, turned = (frame[some], section[some]), mirrored[some]
-        images = normalise(frames[index])[:, rows, columns]
-        images[turned] = images[turned, :, ::-1]
-        outputs = model.predict(images)
-        outputs[turned] = outputs[turned, :, ::-1]
-        outputs[turned, ..., MIDLINE_ONWARD] = 1 - outputs[turned, ..., MIDLINE_ONWARD]
-        return index, outputs
+    def predict(number: int) -> tuple[tuple[Array, Array], Array]:
+        some = slice(number, number + 1)  # more would fall out of the processor's cache
+        inputs = stack.inputs(frame[some], section[some])[:, *view, : model.network.inputs]
+        outputs = [_look(model, inputs, one.zoom, parity[some] == one.mirrored) for one in looks]
+        return (frame[some], section[some]), mean_outputs(np.array(outputs))
 
-    for number, found in enumerate(in_threads(predict, range(0, len(frame), batch))):
-        progress("Running BCD-UNet", number * batch / len(frame))
+    for number, found in enumerate(in_threads(predict, range(len(frame)))):
+        progress("Running BCD-UNet", number / len(frame))
         yield found
 
 
+def mean_outputs(outputs: Array) -> Array:
+    """Over the first axis. An opinion counts as far as its look saw a kidney."""
+    kidney = outputs[..., KIDNEY, None] + np.float32(1e-6)
+    mean = (outputs * kidney).sum(axis=0) / kidney.sum(axis=0)
+    mean[..., KIDNEY] = outputs[..., KIDNEY].mean(axis=0)
+    return np.asarray(mean)
+
+
 def network_view(boxes: list[Box], grid: WorkingGrid) -> Box:
-    """The smallest rows and columns that hold all the boxes and that the network can take."""
+    """Rows and columns that hold all the boxes, and as much around them as the network is used to."""
     view = []
     for part, limit in zip(enclosing(boxes)[1:], grid.shape[1:], strict=True):
-        size = -((part.start - part.stop) // SIZE_MULTIPLE) * SIZE_MULTIPLE
+        size = -((part.start - part.stop) // _SIDE_MULTIPLE) * _SIDE_MULTIPLE
+        size = min(max(size, PATCH), limit)
         start = min(max((part.start + part.stop - size) // 2, 0), limit - size)
         view.append(slice(start, start + size))
     return tuple(view)
+
+
+def _look(model: Model, inputs: Array, zoom: float, mirrored: Mask) -> Array:
+    """The network learnt small images with black around them, and errs without it."""
+    size = inputs.shape[1:3]
+    shown = np.rint(np.multiply(size, zoom)).astype(int)
+    sheet = np.maximum(shown + -shown % _SIDE_MULTIPLE, PATCH)
+    place = (slice(None), *map(slice, (sheet - shown) // 2, (sheet + shown) // 2))
+    padded = np.zeros((len(inputs), *sheet, inputs.shape[-1]), np.float32)
+    padded[place] = _resized(inputs, tuple(shown))
+    padded[mirrored] = padded[mirrored, :, ::-1]
+    outputs = model.network.run(padded)
+    outputs[mirrored] = outputs[mirrored, :, ::-1]
+    outputs[mirrored, ..., MIDLINE_ONWARD] = 1 - outputs[mirrored, ..., MIDLINE_ONWARD]
+    return _resized(outputs[place], size)
+
+
+def _resized(images: Array, size: tuple[int, ...]) -> Array:
+    """Images (n, rows, columns, channels) with so many rows and columns."""
+    if images.shape[1:3] == size:
+        return images
+    return np.moveaxis(resize(np.ascontiguousarray(np.moveaxis(images, -1, 1)), size), 1, -1)

@@ -13,15 +13,14 @@ from typing import Any
 
 import numpy as np
 
-from ..core.arrays import Array
-from ..core.errors import KidneyUNLSError
+from ..core.errors import KidneyUNLSError, trouble_with_the_computer
 from ..prior.population import ShapePrior
 from .runtime import Network
 
 FORMAT_VERSION = 2
 BUNDLED = Path(__file__).parents[1] / "bundled_model"
 MANIFEST, NETWORK, WEIGHTS, PRIOR = "model.json", "network.onnx", "network.weights.h5", "prior.npz"
-PROMPTED = "prompted.onnx"
+PROMPTED, CLASSIFIER = "prompted.onnx", "classifier.json"
 _LOST_BLOCK = bytes(4096)  # what a disk leaves of a lost block; trained weights are never all zero
 
 
@@ -50,14 +49,21 @@ class Model:
     @cached_property
     def prompted(self) -> Network:
         """The network that outlines what the user points at; without one, the bundled model's."""
-        if PROMPTED not in self.manifest.get("sha256", ()) and self._folder != BUNDLED:
+        if not self._holds(PROMPTED):
             return load_model().prompted
         with self._reading():
             return Network(self._read(PROMPTED))
 
-    def predict(self, images: Array) -> Array:
-        """The network's three probabilities (n, rows, columns, 3) for normalised images."""
-        return self.network.run(images[..., None])
+    @cached_property
+    def classifier(self) -> dict[str, dict[str, float]]:
+        """The weights that choose among candidates; without any, the bundled model's."""
+        if not self._holds(CLASSIFIER):
+            return load_model().classifier
+        with self._reading():
+            return dict(json.loads(self._read(CLASSIFIER)))
+
+    def _holds(self, name: str) -> bool:
+        return self._folder == BUNDLED or name in self.manifest.get("sha256", ())
 
     def _read(self, name: str) -> bytes:
         content = (self._folder / name).read_bytes()
@@ -74,9 +80,11 @@ class Model:
     def _reading(self) -> Iterator[None]:
         try:
             yield
-        except (KidneyUNLSError, ImportError, MemoryError, PermissionError):
-            raise
         except Exception as error:  # ONNX Runtime's errors share no narrower base
+            if isinstance(error, KidneyUNLSError | PermissionError) or trouble_with_the_computer(
+                error
+            ):
+                raise
             raise KidneyUNLSError(
                 f"The model {self._folder} is missing, damaged or incomplete."
             ) from error

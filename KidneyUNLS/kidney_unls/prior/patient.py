@@ -8,21 +8,22 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import ndimage
 
-from ..core.arrays import Array, Mask
+from ..core.arrays import Array
 from ..core.flags import Flag
 from ..core.grid import WorkingGrid
 from ..core.masks import strongest_part
 from ..core.parallel import in_threads
 from ..core.segmentation import Kidney, to_bytes
 from ..detection.candidates import Candidate, size_of, surroundings
-from ..detection.features import Features, measure_features
 from ..detection.maps import ProbabilityMaps
-from ..detection.subtraction import look_again
 from ..motion.tracking import KidneyTrack, move
-from ..network.model import Model
 
 _IN_PLANE = ndimage.generate_binary_structure(2, 1)[None]
 _GIVE_MM = 8.0  # how far a frame's outline may depart from the kidney's own template
+_SAME_DEPTH_VOXELS = 0.7  # frames whose shifts differ by less cut much the same section
+_TRUSTED = (0.8, 0.95)  # a frame's map counts from not at all to fully, by its soft Dice
+_CROSSING_POWER = 2.0  # of what crossing slices deny, only a probability of 0.8 or more stays
+_SAME_KIDNEY = (0.4, 0.7)  # they count from not at all to fully, by their soft Dice
 _DISAGREES = 0.85  # a frame's soft Dice with the template
 
 
@@ -30,86 +31,87 @@ _DISAGREES = 0.85  # a frame's soft Dice with the template
 class LearntCandidate:
     candidate: Candidate
     kidney: Kidney  # not yet labelled
-    features: Features
+    template: Array  # its shape on the reference frame, within its box
+    consensus: float  # the network's mean probability inside it, over all frames
+    agreement: Array  # each map's soft Dice with the template
 
 
 def learn_priors(
-    tracks: Mapping[Candidate, KidneyTrack],
-    maps: ProbabilityMaps,
-    model: Model,
-    frames: Array,
-    grid: WorkingGrid,
-    beta: float,
+    tracks: Mapping[Candidate, KidneyTrack], maps: ProbabilityMaps, grid: WorkingGrid, beta: float
 ) -> list[LearntCandidate]:
-    """Each candidate's own prior and features. Those with nothing of a kidney's size are dropped."""
-
-    def learn(candidate: Candidate) -> LearntCandidate | None:
-        box, track = (slice(None), *candidate.box), tracks[candidate]
-        images, own, seen = frames[box], maps.probability[box], maps.seen[box[:2]]
-        first = _learn(candidate, track, images, own, seen, model, grid, beta)
-        if first is None or not first.features.needs_subtraction:
-            return first
-        own = look_again(model, frames, grid, first.kidney, own, seen)
-        return _learn(candidate, track, images, own, seen, model, grid, beta, subtracted=True)
-
-    return [one for one in in_threads(learn, tracks) if one is not None]
+    """Each candidate's own prior. Those with nothing of a kidney's size are dropped."""
+    learnt = in_threads(lambda one: _learn(one, tracks[one], maps, grid, beta), tracks)
+    return [one for one in learnt if one is not None]
 
 
 def _learn(
     candidate: Candidate,
     track: KidneyTrack,
-    images: Array,
-    stored: Array,
-    seen: Mask,
-    model: Model,
+    inferred: ProbabilityMaps,
     grid: WorkingGrid,
     beta: float,
-    *,
-    subtracted: bool = False,
 ) -> LearntCandidate | None:
     """Average a candidate's aligned maps."""
-    maps = stored / np.float32(255)
+    seen = inferred.seen[:, candidate.box[0]]
+    maps = inferred.probability[:, *candidate.box] / np.float32(255)
     if candidate.territory is not None:
         maps *= candidate.territory
-    motion = track.motion
-    own = _own_template(
-        move(maps, -motion), move(seen[..., None, None], -motion), candidate.template, grid
-    )
+    shifts = track.motion[inferred.numbers]
+    aligned, looked = move(maps, -shifts), move(seen[..., None, None], -shifts)
+    crossing = None
+    if inferred.crossing is not None:
+        crossing = move(
+            inferred.crossing[:, *candidate.box], -track.motion[inferred.crossing_frame, None]
+        )[0]
+    own = _own_template(aligned, looked, crossing, candidate.template, grid)
     if own is None:
         return None
-    template, consensus, looks = own
-    near = surroundings(template > 0.5, grid, _GIVE_MM)
-    probability = move(template[None], motion)
-    maps *= move(near[None], motion)
-    agreement = _agreement(maps, seen[..., None, None], probability)
-    if grid.dimensions == 2:
-        # Breathing carries the kidney through a single slice, so its section really changes. Each
-        # frame follows its own map as far as that can be trusted. A volume holds the same shape.
-        trust = np.clip((agreement - 0.8) / 0.15, 0, 1).astype(np.float32)
-        probability += trust[:, None, None, None] * (maps - probability)
+    template, level, consensus, looks = own
 
+    near = surroundings(template > 0.5, grid, _GIVE_MM)
+    maps = np.minimum(maps / level, 1) * move(near[None], shifts)
+    expected = move(template[None], shifts)
+    agreement = _agreement(maps, seen[..., None, None], expected)
+    probability = template[None]  # a volume holds the same shape throughout
+    if grid.dimensions == 2:
+        trust = np.interp(agreement, _TRUSTED, (0, 1)).astype(np.float32)
+        departures = trust[:, None, None, None] * (maps - expected)
+        probability = move(probability, track.motion) + _on_every_frame(
+            departures, inferred.numbers, track.motion
+        )
     prior = (looks * template + beta) / (looks + 2 * beta)  # eq. 9, over this patient's frames
-    features = measure_features(template, consensus, agreement, images, motion, model, grid)
-    flag = Flag.UNSURE if subtracted else features.flag
-    if candidate.territory is not None:
-        flag = Flag.DIVIDED
-    disputed = np.flatnonzero(agreement < _DISAGREES).tolist()
+
+    disputed = inferred.numbers[agreement < _DISAGREES].tolist()
     kidney = Kidney(
         label=0,
         box=candidate.box,
-        probability=to_bytes(probability if grid.dimensions == 2 else template[None]),
+        probability=to_bytes(probability),
         prior=to_bytes(prior[None]),
-        motion=motion,
-        flags=(flag,) if flag else (),
+        motion=track.motion,
+        flags=() if candidate.territory is None else (Flag.DIVIDED,),
         frame_flags=dict.fromkeys(disputed, Flag.FRAME_DISAGREES) | track.flags,
     )
-    return LearntCandidate(candidate, kidney, features)
+    return LearntCandidate(candidate, kidney, template, consensus, agreement)
+
+
+def _on_every_frame(departures: Array, numbers: Array, motion: Array) -> Array:
+    """How each frame departs from the template, given how those that have a map do.
+
+    Breathing carries the kidney through a single slice, so its section really changes. A frame
+    without a map takes after those at the same depth of breathing.
+    """
+    apart = ((motion[:, None] - motion[numbers]) ** 2).sum(axis=-1) / (2 * _SAME_DEPTH_VOXELS**2)
+    weights = np.exp(-np.minimum(apart, 30)).astype(np.float32)
+    weights /= np.maximum(weights.sum(axis=1, keepdims=True), 1)
+    every = move(np.tensordot(weights, move(departures, -motion[numbers]), 1), motion)
+    every[numbers] = departures
+    return every
 
 
 def _own_template(
-    aligned: Array, looked: Array, seed: Array, grid: WorkingGrid
-) -> tuple[Array, float, float] | None:
-    """The kidney's template, how sure the network is of it, and how many clear frames it rests on."""
+    aligned: Array, looked: Array, crossing: Array | None, seed: Array, grid: WorkingGrid
+) -> tuple[Array, float, float, float] | None:
+    """The template, the probability that is 1 in it, its consensus, and how many frames are clear."""
     # Clear frames are those on which the network is sure, and agrees with the other sure ones.
     seed = seed * (seed > 0.5 * seed.max())
     sureness = (aligned * seed).sum(axis=(1, 2, 3)) / ((looked * seed).sum(axis=(1, 2, 3)) + 1e-6)
@@ -124,15 +126,30 @@ def _own_template(
     template = _without_sheets(_average(aligned, looked, clarity), grid)
     consensus = (template + _average(aligned, looked, np.ones(len(aligned))))[body].mean() / 2
 
+    if crossing is not None:
+        template = _checked_across(template, crossing * near)
     # The outline lies at half the kidney's own level, so that doubt does not shrink it.
-    template = np.minimum(template / max(np.percentile(template[body], 75), 0.5), 1)
+    level = max(float(np.percentile(template[body], 75)), 0.5)
+    template = np.minimum(template / level, 1)
     body = strongest_part(template * body, template > 0.5)
     if size_of(body, grid) < 1:
         return None
     # The whole kidney includes its sinus, and nothing that only lies near it.
     template *= np.maximum(surroundings(body, grid, 2), template < 0.3)
     template[ndimage.binary_fill_holes(body, _IN_PLANE) & ~body] = 1
-    return template, float(consensus), float(clarity.sum() / clarity.max())
+    return template, level, float(consensus), float(clarity.sum() / clarity.max())
+
+
+def _checked_across(template: Array, crossing: Array) -> Array:
+    """Lower what crossing slices do not show, the more so where the template is itself unsure.
+
+    They are blurrier, so they get a pixel's benefit; and they count only if they show this kidney.
+    """
+    agreement = _agreement(crossing[None], np.ones(1), template[None])[0]
+    doubt = 1 - ndimage.maximum_filter(crossing / max(crossing.max(), 0.5), (1, 3, 3))
+    return template ** np.float32(
+        1 + _CROSSING_POWER * np.interp(agreement, _SAME_KIDNEY, (0, 1)) * doubt
+    )
 
 
 def _without_sheets(template: Array, grid: WorkingGrid) -> Array:

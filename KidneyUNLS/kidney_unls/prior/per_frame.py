@@ -3,76 +3,55 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
-from scipy import ndimage
 
 from ..core.arrays import Array, bounding_box
 from ..core.grid import WorkingGrid
-from ..core.labels import NAMES, TRANSPLANT
 from ..core.masks import strongest_part
 from ..core.methods import METHODS
 from ..core.progress import Progress
 from ..core.segmentation import Kidney, Settings, to_bytes
-from ..detection.assignment import Side, assign_sides, side_of
-from ..detection.candidates import Candidate, size_of
-from ..detection.maps import KeyFrames
-from ..network.inference import KIDNEY, run_network
-from ..network.inference import TRANSPLANT as TRANSPLANT_OUTPUT
+from ..detection.candidates import size_of
+from ..network.images import WorkingImages
+from ..network.inference import KIDNEY, Look, run_network
 from ..network.model import Model
 from .population import label_probability
 
-_MARGIN_MM = 10.0
+_MARGIN_MM = 10.0  # room for the level set
 
 
 def frame_by_frame(
-    candidates: Sequence[Candidate],
+    selected: Sequence[Kidney],
     model: Model,
-    frames: Array,
-    key_frames: KeyFrames,
-    grid: WorkingGrid,
+    images: WorkingImages,
     settings: Settings,
     progress: Progress,
 ) -> list[Kidney]:
-    sides, midline = assign_sides(candidates, key_frames.mean_image, grid)
-    probability, transplant = np.zeros((2, *frames.shape), np.uint8)
-    everything = np.ones(frames.shape[:2], bool)
-    for index, found in run_network(model, frames, everything, progress):
+    """All that the network sees on each whole frame, under the label of the nearest kidney."""
+    if not selected:
+        return []
+    grid, probability = images.grid, np.zeros(images.frames.shape, np.uint8)
+    everything = np.ones(probability.shape[:2], bool)
+    for index, found in run_network(
+        model, images.stack, everything, progress, [Look(mirrored=None)]
+    ):
         probability[index] = to_bytes(found[..., KIDNEY])
-        transplant[index] = to_bytes(found[..., TRANSPLANT_OUTPUT])
-    owners = np.stack(
-        [_owners(*maps, midline, grid) for maps in zip(probability, transplant, strict=True)]
-    )
+    index = np.moveaxis(np.indices(grid.shape), 0, -1)
+    away = [np.linalg.norm((index - one.centre) * grid.spacing, axis=-1) for one in selected]
 
     kidneys = []
-    for label in NAMES:
+    for number, kidney in enumerate(selected):
         progress("Registering the shape prior", 1)
-        own = probability * (owners == label)
-        if own.max() <= 127:
-            continue
-        box = bounding_box((own > 127).any(axis=0), grid.voxels(_MARGIN_MM))
+        own = probability * (np.argmin(away, axis=0) == number)
+        box = bounding_box((own >= min(own.max(), 128)).any(axis=0), grid.voxels(_MARGIN_MM))
         prior = own = own[:, *box]
         if METHODS[settings.method].population_prior:
             prior = to_bytes(np.stack([_prior(one, model, grid, settings.beta) for one in own]))
-        side = next((side for side in sides if side.label == label), Side(label))
-        still = np.zeros((len(frames), 3))
-        kidney = Kidney(label=label, box=box, probability=own, prior=prior, motion=still)
-        kidneys.append(side.given_to(kidney))
+        still = np.zeros_like(kidney.motion)
+        kidneys.append(replace(kidney, box=box, probability=own, prior=prior, motion=still))
     return kidneys
-
-
-def _owners(probability: Array, transplant: Array, midline: float, grid: WorkingGrid) -> Array:
-    """The label of each part of one frame's map, extended over the part's soft border."""
-    parts, count = ndimage.label(found := probability > 127)
-    index = parts[found]
-    sizes = np.maximum(np.bincount(index, minlength=count + 1), 1)
-    x = np.bincount(index, grid.position(np.argwhere(found))[:, 0], count + 1) / sizes
-    grafted = np.bincount(index, transplant[found], count + 1) / sizes > 127
-    labels = [0] + [
-        TRANSPLANT if grafted[n] else side_of(x[n], midline) for n in range(1, count + 1)
-    ]
-    owners = np.array(labels, np.uint8)[parts]
-    return np.where(found, owners, ndimage.maximum_filter(owners, 2 * grid.voxels(5) + 1))
 
 
 def _prior(probability: Array, model: Model, grid: WorkingGrid, beta: float) -> Array:

@@ -1,39 +1,16 @@
-"""Trains the bundled model: `python -m kidney_unls.training DATA -o MODEL`."""
+"""Trains the bundled model from scratch: `python -m kidney_unls.training DATA -o MODEL`."""
 
 from __future__ import annotations
 
 import argparse
-import json
+from dataclasses import replace
 from pathlib import Path
 
-import keras
-import numpy as np
-
-from ..network.model import MANIFEST, WEIGHTS
-from ..prior.population import ShapePrior
-from .anatomy import load_anatomy
-from .export import write_model
-from .fit import Batch, ConvolutionMuon, Plan, fit, rise_and_fall
-from .networks import ARCHITECTURES
-from .simulator import simulate_batch
-
-WIDTH = 16
-STEPS = 30_000
-PRIOR_SHAPES = 30  # as in the paper
-# (images, shape) by turns. Wide ones teach where in the body a kidney lies; narrow ones, slabs.
-_PLAIN, _WIDE = (12, (80, 80)), (7, (112, 112))
-_BATCHES = (
-    _PLAIN,
-    _WIDE,
-    _PLAIN,
-    (14, (32, 80)),
-    _PLAIN,
-    _WIDE,
-    _PLAIN,
-    (14, (80, 40)),
-    _PLAIN,
-    _WIDE,
-)
+from ..core.parallel import CORES
+from .bundled import COURSES, TRAINED, train, write_model
+from .classifier import SERIES
+from .networks import ARCHITECTURES, paper_filters
+from .simulator.anatomy import load_anatomy
 
 
 def main() -> None:
@@ -41,48 +18,46 @@ def main() -> None:
     parser.add_argument("data", type=Path, help="the folder that holds ct_btcv and the others")
     parser.add_argument("-o", "--output", type=Path, required=True, help="the model folder")
     parser.add_argument("--work", type=Path, default=Path("build/training"), help="checkpoints")
-    parser.add_argument("--name", default="kidney-unls-2")
-    parser.add_argument("--start-from", type=Path, help="a model whose training to carry on")
+    parser.add_argument("--name", default="kidney-unls-3")
+    parser.add_argument("--only", choices=COURSES, help="train this network, and stop")
     parser.add_argument("--architecture", choices=ARCHITECTURES, default="bcd_unet")
-    parser.add_argument("--width", type=int, default=WIDTH)
-    parser.add_argument("--steps", type=int, default=STEPS)
+    parser.add_argument("--width", type=int, help="for the paper's three levels, in place of ours")
+    parser.add_argument("--steps", type=int, help="for each network")
+    parser.add_argument("--series", type=int, default=SERIES, help="to fit the classifier on")
     parser.add_argument("--seed", type=int, default=0)
-    arguments = parser.parse_args()
-    seed = arguments.seed
+    options = parser.parse_args()
 
-    training, held_out = load_anatomy(arguments.data, seed)
+    courses = {
+        name: replace(one, steps=options.steps or one.steps) for name, one in COURSES.items()
+    }
+    design = replace(courses["automatic"].design, architecture=options.architecture)
+    if options.width:
+        design = replace(design, filters=paper_filters(options.width))
+    courses["automatic"] = replace(courses["automatic"], design=design)
 
-    def batch_for_step(step: int) -> Batch:
-        rng = np.random.default_rng([seed, 1, step])
-        return simulate_batch(training, *_BATCHES[step % len(_BATCHES)], rng)
-
-    keras.utils.set_random_seed(seed)
-    network = ARCHITECTURES[arguments.architecture](arguments.width)
-    earlier_runs = []
-    if arguments.start_from:
-        network.load_weights(arguments.start_from / WEIGHTS)
-        earlier = json.loads((arguments.start_from / MANIFEST).read_bytes())
-        run = {"name": earlier["name"], "seed": earlier["seed"], **earlier["history"][-1]}
-        earlier_runs = [*earlier.get("earlier_runs", []), run]
-    plan = Plan(
-        optimizer=ConvolutionMuon(weight_decay=0.05, adam_weight_decay=0.0, global_clipnorm=2.0),
-        rate=rise_and_fall(2e-3, arguments.steps, warm_up=100),
-        with_dice=True,
-        steps=arguments.steps,
-        epoch_steps=500,
-    )
-    check = simulate_batch(held_out, 256, (96, 96), np.random.default_rng([seed, 2]))
-    history = fit(network, plan, batch_for_step, check, arguments.work)
-    solids = [shape.depth > 0 for shape in training.shapes[:PRIOR_SHAPES]]
-    sections = [solid[:, solid.sum(axis=(0, 2)).argmax()] for solid in solids]  # largest coronal
-    priors = {2: ShapePrior.build(sections), 3: ShapePrior.build(solids)}
-    arguments.output.mkdir(parents=True, exist_ok=True)
-    write_model(
-        arguments.output,
-        network,
-        priors,
-        {"name": arguments.name, "seed": seed, "earlier_runs": earlier_runs, "history": history},
-    )
+    training = load_anatomy(options.data, options.seed)
+    held_out = load_anatomy(options.data, options.seed, held_out=True)
+    for name in [options.only] if options.only else courses:
+        if not (options.work / name / TRAINED).exists():
+            train(
+                courses[name],
+                training,
+                held_out,
+                options.work / name,
+                seed=options.seed,
+                workers=CORES,
+            )
+    if not options.only:
+        write_model(
+            options.output,
+            courses,
+            options.work,
+            training,
+            held_out,
+            name=options.name,
+            series=options.series,
+            seed=options.seed,
+        )
 
 
 if __name__ == "__main__":

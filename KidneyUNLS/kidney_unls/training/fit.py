@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,12 +16,13 @@ from tqdm import tqdm
 
 from ..core.arrays import Array, dice
 from ..core.errors import KidneyUNLSError
-from ..io.staging import write_text
 from .networks import Tensor
 
 Batch = tuple[Array, Array]
 History = list[dict[str, float]]
-_DECAY_SHARE = 0.6
+HISTORY = "history.json"
+_DECAY_SHARE = 0.6  # of the run
+_FEW_PIXELS = 40  # an image's Dice counts for less if it has only about so many
 
 
 class ConvolutionMuon(keras.optimizers.Muon):
@@ -38,31 +40,33 @@ class ConvolutionMuon(keras.optimizers.Muon):
 
 
 def segmentation_loss(with_dice: bool) -> Callable[[Tensor, Tensor], Tensor]:
-    """Cross-entropy, and Dice if asked, for the kidney; cross-entropy for the other outputs."""
+    """Cross-entropy, and each image's Dice if asked, for the outline; cross-entropy for the rest.
+
+    The labels are the object's share of each pixel, then the shares of which each opinion is true.
+    """
+
+    def entropy(labels: Tensor, logits: Tensor) -> Tensor:
+        return ops.binary_crossentropy(labels, logits, from_logits=True)
 
     def loss(labels: Tensor, logits: Tensor) -> Tensor:
-        kidney = labels[..., :1]
-        found = ops.sigmoid(logits[..., :1])
-        overlap = (2 * ops.sum(found * kidney) + 1) / (ops.sum(found**2) + ops.sum(kidney**2) + 1)
-        outline = ops.mean(ops.binary_crossentropy(kidney, logits[..., :1], from_logits=True))
-        kind = ops.binary_crossentropy(
-            labels[..., 1:] / (kidney + 1e-6), logits[..., 1:3], from_logits=True
-        )
-        coarse = ops.mean(ops.binary_crossentropy(kidney, logits[..., 3:], from_logits=True))
+        labels = ops.cast(labels, "float32")
+        inside, found = labels[..., :1], ops.sigmoid(logits[..., :1])
+        shared, total = (ops.sum(x, (1, 2, 3)) for x in (2 * found * inside, found**2 + inside**2))
+        opinions = ops.clip(labels[..., 1:] / (inside + 1e-6), 0, 1)
         return (
-            4 * outline
-            + float(with_dice) * (1 - overlap)
-            + 4 * ops.mean(kind * kidney)
-            + 2 * coarse
+            4 * ops.mean(entropy(inside, logits[..., :1]))
+            + float(with_dice) * ops.mean((total - shared) / (total + _FEW_PIXELS))
+            + 3 * ops.mean(entropy(opinions, logits[..., 1:-1]) * inside)
+            + ops.mean(entropy(inside, logits[..., -1:]))
         )
 
     return loss
 
 
-def rise_and_fall(peak: float, steps: int, warm_up: int) -> Callable[[int, History], float]:
-    """A learning rate that warms up, holds, then falls linearly to zero."""
-    return lambda step, _: (
-        peak * min((step + 1) / warm_up, 1, (steps - step) / (_DECAY_SHARE * steps))
+def rise_and_fall(peak: float, steps: int) -> Callable[[int, History], float]:
+    """A learning rate that starts at a third, holds, then falls linearly to zero."""
+    return lambda step, history: (
+        peak * min((steps - step) / (_DECAY_SHARE * steps), 1 if history else 1 / 3)
     )
 
 
@@ -83,7 +87,7 @@ def cut_on_plateau(initial: float) -> Callable[[int, History], float]:
 @dataclass(frozen=True, kw_only=True)
 class Plan:
     optimizer: keras.optimizers.Optimizer
-    rate: Callable[[int, History], float]
+    rate: Callable[[int, History], float]  # for an epoch, from the step in its middle
     with_dice: bool
     steps: int
     epoch_steps: int  # between checkpoints
@@ -101,7 +105,7 @@ def fit(
     network.compile(optimizer, loss, jit_compile=keras.backend.backend() == "jax")
     optimizer.build(network.trainable_variables)
     work.mkdir(parents=True, exist_ok=True)
-    checkpoint, log = work / "checkpoint.weights.h5", work / "history.json"
+    checkpoint, log = work / "checkpoint.weights.h5", work / HISTORY
     history: History = []
     if checkpoint.exists():
         network.load_weights(checkpoint)
@@ -109,31 +113,42 @@ def fit(
     start = int(optimizer.iterations.numpy())
     history = [entry for entry in history if entry["step"] <= start]
 
-    losses = []
-    with ThreadPoolExecutor(1) as loader:
-        upcoming = loader.submit(batch_for_step, start)
-        for step in tqdm(
-            range(start, plan.steps), "Training", plan.steps, initial=start, mininterval=2
-        ):
-            batch, upcoming = upcoming.result(), loader.submit(batch_for_step, step + 1)
-            optimizer.learning_rate = plan.rate(step, history)
-            network.reset_metrics()
-            losses.append(float(network.train_on_batch(*batch)))
-            if not np.isfinite(losses[-1]):
-                raise KidneyUNLSError("Training diverged. Use a lower learning rate.")
-            if (step + 1) % plan.epoch_steps and step + 1 < plan.steps:
-                continue
-            logits = network.predict(held_out[0], batch_size=8, verbose=0)
-            history.append(
-                {
-                    "step": step + 1,
-                    "loss": float(np.mean(losses)),
-                    "held_out_loss": float(loss(held_out[1], logits)),
-                    "held_out_dice": dice(logits[..., 0] > 0, held_out[1][..., 0] > 0.5),
-                }
-            )
-            losses.clear()
-            write_text(log, json.dumps(history, indent=1), overwrite=True)
-            network.save_weights(partial := work / "partial.weights.h5")
-            partial.replace(checkpoint)
+    for first in tqdm(range(start, plan.steps, plan.epoch_steps), "Epochs", disable=None):
+        began, steps = time.monotonic(), range(first, min(first + plan.epoch_steps, plan.steps))
+        optimizer.learning_rate = plan.rate(steps[len(steps) // 2], history)
+        batches = _ahead(batch_for_step, steps)
+        (mean_loss,) = network.fit(
+            batches, steps_per_epoch=len(steps), shuffle=False, verbose=0
+        ).history["loss"]
+        if not np.isfinite(mean_loss):
+            raise KidneyUNLSError("Training diverged. Use a lower learning rate.")
+        logits = network.predict(held_out[0], batch_size=32, verbose=0)
+        history.append(
+            {
+                "step": steps.stop,
+                "loss": float(mean_loss),
+                "held_out_loss": float(loss(held_out[1], logits)),
+                "held_out_dice": dice(logits[..., 0] > 0, held_out[1][..., 0] > 0.5),
+                "seconds": round(time.monotonic() - began, 1),
+            }
+        )
+        (partial := work / "partial.json").write_text(json.dumps(history, indent=1))
+        partial.replace(log)
+        network.save_weights(partial := work / "partial.weights.h5")
+        partial.replace(checkpoint)
     return history
+
+
+def save_weights(network: keras.Model, path: Path) -> None:
+    """Without the optimiser's state, which a model that was never compiled does not have."""
+    keras.Model(network.inputs, network.outputs).save_weights(path)
+
+
+def _ahead(batch_for_step: Callable[[int], Batch], steps: range) -> Iterator[Batch]:
+    """The batches in order, each made while the last is learnt from."""
+    with ThreadPoolExecutor(1) as loader:
+        upcoming = loader.submit(batch_for_step, steps[0])
+        for step in steps[1:]:
+            batch, upcoming = upcoming.result(), loader.submit(batch_for_step, step)
+            yield batch
+        yield upcoming.result()

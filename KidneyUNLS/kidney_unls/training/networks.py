@@ -1,14 +1,14 @@
-"""U-Net and BCD-UNet (Azad et al. 2019), at any width; the paper's is 64.
+"""U-Net and BCD-UNet (Azad et al. 2019), at any width and depth.
 
-Both take normalised images and give four logits a pixel. The first, that it is kidney, is the
-published network's output. The others are read off the bottom of the U, which sees widest: that
-a kidney here is a transplant; that the body's midline lies towards the higher columns; and a
-coarse copy of the first, which only serves to make the bottom learn.
+Both give several logits a pixel. The first, that it is kidney, is the published network's output.
+The others are read off a coarse level of the decoder: opinions on what kind of thing lies there,
+and last a copy of the first, which only serves to make the deep levels learn.
 """
 
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 
 import keras
@@ -16,6 +16,7 @@ from keras import layers, ops
 
 Tensor = Any
 PAPER_WIDTH = 64
+_OPINION_LEVEL = 2  # poolings below the input
 
 
 class BidirectionalConvLSTM(layers.Layer):
@@ -48,50 +49,56 @@ class BidirectionalConvLSTM(layers.Layer):
 
     @staticmethod
     def _two_steps(first: Tensor, second: Tensor, from_state: layers.Layer) -> Tensor:
-        admit, _, candidate, emit = ops.split(first, 4, axis=-1)  # nothing to forget yet
-        cell = ops.sigmoid(admit) * ops.tanh(candidate)
-        state = ops.sigmoid(emit) * ops.tanh(cell)
-        admit, keep, candidate, emit = ops.split(second + from_state(state), 4, axis=-1)
-        cell = ops.sigmoid(keep) * cell + ops.sigmoid(admit) * ops.tanh(candidate)
-        return ops.sigmoid(emit) * ops.tanh(cell)
+        input_gate, _, candidate, output_gate = ops.split(
+            first, 4, axis=-1
+        )  # nothing to forget yet
+        cell = ops.sigmoid(input_gate) * ops.tanh(candidate)
+        state = ops.sigmoid(output_gate) * ops.tanh(cell)
+        gates = ops.split(second + from_state(state), 4, axis=-1)
+        input_gate, forget_gate, candidate, output_gate = gates
+        cell = ops.sigmoid(forget_gate) * cell + ops.sigmoid(input_gate) * ops.tanh(candidate)
+        return ops.sigmoid(output_gate) * ops.tanh(cell)
 
 
-def unet(width: int = PAPER_WIDTH, dropout: float = 0.0) -> keras.Model:
-    """The plain U-Net: skips are concatenated."""
-    return _u_shape("unet", width, dropout, _two_convolutions, lambda _: layers.Concatenate())
+@dataclass(frozen=True, kw_only=True)
+class Design:
+    """A BCD-UNet has three dense blocks at the bottom, and a bidirectional ConvLSTM at each skip."""
+
+    architecture: str = "bcd_unet"  # or "unet"
+    filters: tuple[int, ...]  # of each level, down to the bottom; multiples of 4
+    inputs: int = 1
+    opinions: int = 2
+
+    def build(self, dropout: float = 0.0, precision: str = "float32") -> keras.Model:
+        before = keras.config.dtype_policy()
+        keras.config.set_dtype_policy(precision)
+        try:
+            return self._assemble(dropout)
+        finally:
+            keras.config.set_dtype_policy(before)
+
+    def _assemble(self, dropout: float) -> keras.Model:
+        bottom, join = _PARTS[self.architecture]
+        features = image = keras.Input((None, None, self.inputs), name="image")
+        skips = []
+        for filters in self.filters[:-1]:
+            skips.append(_two_convolutions(features, filters))
+            features = layers.MaxPooling2D()(layers.Dropout(dropout)(skips[-1]))
+        features = bottom(features, self.filters[-1])
+        for level, filters in reversed(list(enumerate(self.filters[:-1]))):
+            features = _activate(layers.Conv2DTranspose(filters, 2, 2, use_bias=False)(features))
+            features = _two_convolutions(join(filters)([skips[level], features]), filters)
+            if level == _OPINION_LEVEL:
+                coarse = layers.UpSampling2D(2**level)(
+                    layers.Conv2D(self.opinions + 1, 1)(features)
+                )
+        logits = layers.Concatenate(dtype="float32")([layers.Conv2D(1, 1)(features), coarse])
+        return keras.Model(image, logits, name=self.architecture)
 
 
-def bcd_unet(width: int = PAPER_WIDTH, dropout: float = 0.0) -> keras.Model:
-    """U-Net with three dense blocks at the bottom and a bidirectional ConvLSTM at each skip."""
-    if width % 4:
-        raise ValueError(f"The width of a BCD-UNet must be a multiple of 4, not {width}.")
-    return _u_shape(
-        "bcd_unet", width, dropout, _dense_blocks, lambda n: BidirectionalConvLSTM(n // 4)
-    )
-
-
-ARCHITECTURES = {"bcd_unet": bcd_unet, "unet": unet}
-
-
-def _u_shape(
-    name: str,
-    width: int,
-    dropout: float,
-    bottom: Callable[[Tensor, int], Tensor],
-    join: Callable[[int], layers.Layer],
-) -> keras.Model:
-    features = image = keras.Input((None, None, 1), name="image")
-    skips = {}
-    for filters in (width, 2 * width, 4 * width):
-        skips[filters] = _two_convolutions(features, filters)
-        features = layers.MaxPooling2D()(layers.Dropout(dropout)(skips[filters]))
-    features = bottom(features, 8 * width)
-    context = layers.UpSampling2D(8)(layers.Conv2D(3, 1, name="context")(features))
-    for filters, skip in reversed(skips.items()):
-        features = _activate(layers.Conv2DTranspose(filters, 2, 2, use_bias=False)(features))
-        features = _two_convolutions(join(filters)([skip, features]), filters)
-    kidney = layers.Conv2D(1, 1, name="kidney")(features)
-    return keras.Model(image, layers.Concatenate()([kidney, context]), name=name)
+def paper_filters(width: int = PAPER_WIDTH) -> tuple[int, ...]:
+    """Three levels and the bottom, each twice as wide as the last."""
+    return tuple(width << level for level in range(4))
 
 
 def _dense_blocks(features: Tensor, filters: int) -> Tensor:
@@ -108,3 +115,10 @@ def _two_convolutions(features: Tensor, filters: int) -> Tensor:
 
 def _activate(features: Tensor) -> Tensor:
     return layers.ReLU()(layers.BatchNormalization(momentum=0.98)(features))
+
+
+_PARTS: dict[str, tuple[Callable[[Tensor, int], Tensor], Callable[[int], layers.Layer]]] = {
+    "bcd_unet": (_dense_blocks, lambda filters: BidirectionalConvLSTM(filters // 4)),
+    "unet": (_two_convolutions, lambda _: layers.Concatenate()),
+}
+ARCHITECTURES = tuple(_PARTS)

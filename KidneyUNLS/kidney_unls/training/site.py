@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 import hashlib
-import json
 import shutil
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, fields, replace
 from pathlib import Path
 from typing import Any
 
@@ -25,13 +24,21 @@ from ..io.staging import check_free, staged
 from ..network import model
 from ..prior.population import ShapePrior
 from ..report.chart import Line, plot
-from .export import write_model
+from . import export
 from .fit import History, Plan, cut_on_plateau, fit, rise_and_fall
-from .networks import ARCHITECTURES, PAPER_WIDTH
+from .networks import PAPER_WIDTH, Design, paper_filters
 from .slices import PAPER_VARIANTS, Slice, ct_slices, draw_batch, labelled_slices
 
 _CARD, _CURVES = "MODEL_CARD.md", "loss.svg"
-_FILES = [model.NETWORK, model.WEIGHTS, model.PRIOR, _CARD, _CURVES, model.MANIFEST]
+_FILES = [
+    model.NETWORK,
+    model.WEIGHTS,
+    model.PRIOR,
+    model.CLASSIFIER,
+    _CARD,
+    _CURVES,
+    model.MANIFEST,
+]
 _BATCH = 8
 _FINE_TUNING_EPOCH_STEPS = 30
 _KEPT_OF_BUNDLED = 0.6  # averaging the tuned weights with the old keeps what the old ones knew
@@ -109,7 +116,7 @@ def train_on_cases(
         images += len(extra)
 
     keras.utils.set_random_seed(recipe.seed)
-    network = _network(recipe)
+    design, network = _network(recipe)
     start = network.get_weights()
     style = "paper" if recipe.from_scratch else "scanner"
     signature = _signature(cases, recipe, ct)
@@ -118,10 +125,14 @@ def train_on_cases(
         network,
         _plan(recipe, images),
         lambda step: draw_batch(
-            subjects, _BATCH, style, np.random.default_rng([recipe.seed, 1, step])
+            subjects, _BATCH, style, np.random.default_rng([recipe.seed, 1, step]), design.inputs
         ),
         draw_batch(
-            [slices[case] for case in watched], 32, "plain", np.random.default_rng([recipe.seed, 2])
+            [slices[case] for case in watched],
+            32,
+            "plain",
+            np.random.default_rng([recipe.seed, 2]),
+            design.inputs,
         ),
         work,
     )
@@ -142,7 +153,10 @@ def train_on_cases(
         "history": history,
     }
     with staged(output, _FILES, overwrite=overwrite) as scratch:
-        write_model(scratch, network, priors, facts)
+        export.write_network(scratch, design, network)
+        export.write_priors(scratch, priors)
+        export.write_classifier(scratch, model.load_model().classifier)
+        export.write_manifest(scratch, design, facts)
         scores = compare_methods(tested, [None, scratch], ["network", "unls"])
         (scratch / _CURVES).write_text(_loss_curves(history))
         (scratch / _CARD).write_text(
@@ -160,9 +174,7 @@ def _load(
         series, reference = read_case(case)
         with reading(case / REFERENCE):
             slices[case] = labelled_slices(series, reference)
-        if (
-            twin := seen.setdefault(hashlib.sha256(series.pixels[0].tobytes()).digest(), case)
-        ) != case:
+        if (twin := seen.setdefault(series.fingerprint, case)) != case:
             raise KidneyUNLSError(
                 f"{twin} and {case} hold the same series. Keep one, or testing would repeat training."
             )
@@ -192,15 +204,17 @@ def _outlines(reference: Series) -> list[Mask]:
     return [mask for mask in masks if mask.any()]
 
 
-def _network(recipe: Recipe) -> keras.Model:
+def _network(recipe: Recipe) -> tuple[Design, keras.Model]:
     if recipe.from_scratch:
-        return ARCHITECTURES[recipe.architecture](recipe.width, recipe.dropout)
-    bundled = json.loads((model.BUNDLED / model.MANIFEST).read_bytes())
-    network = ARCHITECTURES[bundled["architecture"]](bundled["width"], recipe.dropout)
+        design = Design(architecture=recipe.architecture, filters=paper_filters(recipe.width))
+        return design, design.build(recipe.dropout)
+    bundled = model.load_model().manifest
+    design = Design(**{field.name: bundled[field.name] for field in fields(Design)})
+    network = design.build(recipe.dropout)
     network.load_weights(model.BUNDLED / model.WEIGHTS)
     for layer in network.layers:  # a few subjects would skew their statistics
         layer.trainable = not isinstance(layer, keras.layers.BatchNormalization)
-    return network
+    return design, network
 
 
 def _plan(recipe: Recipe, images: int) -> Plan:
@@ -210,7 +224,7 @@ def _plan(recipe: Recipe, images: int) -> Plan:
         optimizer=keras.optimizers.Adam(),
         rate=cut_on_plateau(recipe.rate)
         if recipe.from_scratch
-        else rise_and_fall(recipe.rate, steps, warm_up=10),
+        else rise_and_fall(recipe.rate, steps),
         with_dice=recipe.loss == "dice-bce",
         steps=steps,
         epoch_steps=epoch_steps,

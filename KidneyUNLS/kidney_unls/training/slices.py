@@ -13,13 +13,12 @@ from ..core.errors import KidneyUNLSError, ReadError
 from ..core.grid import WorkingGrid
 from ..core.labels import LEFT, NOT_LABELLED, RIGHT, TRANSPLANT
 from ..core.series import Series
-from ..detection.patient_size import grid_for_patient
 from ..io.reading import read_series
-from ..network.model import load_model
+from ..network.images import preprocess
 from ..network.preprocessing import normalise
 from .fit import Batch
-from .painting import step
-from .scanner import acquire
+from .simulator.canvas import step
+from .simulator.scanner import acquire
 
 PATCH = 96
 PAPER_VARIANTS = 12  # the paper sees each image in this many forms an epoch
@@ -32,13 +31,15 @@ class Slice:
     """At the network's pixel size."""
 
     image: Array
+    context: Array  # the network's other inputs
     # Shares of kidney and of transplant; and of kidney, signed by which way along a row the midline lies.
     labels: Array
 
 
 def labelled_slices(series: Series, reference: Series, most: int = _MOST_SLICES) -> list[Slice]:
     """The slices that the reference labels wholly."""
-    grid = grid_for_patient(load_model(), series)
+    working = preprocess(series)
+    grid = working.grid
     images, labels = grid.upright(series.pixels), grid.upright(reference.pixels)
     labelled = np.argwhere(labels.max(axis=(2, 3)) != NOT_LABELLED)
     if not len(labelled):
@@ -53,7 +54,11 @@ def labelled_slices(series: Series, reference: Series, most: int = _MOST_SLICES)
             [np.maximum(images[index] - black, 0), own > 0, own == TRANSPLANT, medial], np.float32
         )
         image, *targets = resize(layers, grid.shape[1:])
-        slices.append(Slice(image, np.array(targets, np.float16)))
+        (inputs,) = working.stack.inputs(
+            np.array(index[:1]), (np.add(index[1:], 0.5) / grid.step[0]).astype(int)
+        )
+        context = np.moveaxis(inputs[..., 1:], -1, 0).astype(np.float16)
+        slices.append(Slice(image, context, np.array(targets, np.float16)))
     return slices
 
 
@@ -84,13 +89,13 @@ def ct_slices(folder: Path) -> list[Slice]:
 
 
 def draw_batch(
-    subjects: list[list[Slice]], count: int, style: str, rng: np.random.Generator
+    subjects: list[list[Slice]], count: int, style: str, rng: np.random.Generator, inputs: int
 ) -> Batch:
     """Patches from subjects taken alike. `style` is "plain", "paper" or "scanner"."""
-    images, labels = [], []
+    images, contexts, labels = [], [], []
     for _ in range(count):
         subject = subjects[rng.integers(len(subjects))]
-        image, (kidney, transplant, medial) = _patch(
+        image, *context, kidney, transplant, medial = _patch(
             subject[rng.integers(len(subject))], style, rng
         )
         if style == "scanner" and rng.random() < 0.5:
@@ -100,13 +105,16 @@ def draw_batch(
                 0, rng.choice([0.01, 0.02, 0.05]) ** 0.5 * image.max(), image.shape
             )
         images.append(image)
+        contexts.append(context)
         labels.append(
             np.stack([kidney, transplant, kidney * step(medial / (kidney + 1e-6), 1)], axis=-1)
         )
-    return normalise(np.stack(images))[..., None], np.stack(labels).astype(np.float32)
+    layers = np.concatenate([normalise(np.stack(images))[:, None], contexts], axis=1)
+    return np.moveaxis(layers[:, :inputs], 1, -1), np.stack(labels).astype(np.float32)
 
 
-def _patch(source: Slice, style: str, rng: np.random.Generator) -> tuple[Array, Array]:
+def _patch(source: Slice, style: str, rng: np.random.Generator) -> list[Array]:
+    """The image, its context and its labels, all moved alike."""
     degrees, flips, zoom = 0.0, np.ones(2), 1.0
     if style == "scanner":
         degrees, flips[1], zoom = rng.normal(0, 12), rng.choice([-1, 1]), rng.uniform(0.85, 1.2)
@@ -123,10 +131,10 @@ def _patch(source: Slice, style: str, rng: np.random.Generator) -> tuple[Array, 
         else rng.uniform(0.2, 0.8, 2) * source.image.shape
     )
     offset = centre - zoom * matrix @ (PATCH * rng.uniform(0.3, 0.7, 2))
-    image, *labels = (
+    *layers, medial = (
         ndimage.affine_transform(
             layer.astype(np.float32), zoom * matrix, offset, (PATCH, PATCH), order=1
         )
-        for layer in (source.image, *source.labels)
+        for layer in (source.image, *source.context, *source.labels)
     )
-    return image, np.array(labels) * [[[1]], [[1]], [[matrix[1, 1]]]]
+    return [*layers, medial * matrix[1, 1]]

@@ -2,19 +2,21 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from scipy import ndimage
 from scipy.spatial import KDTree
 
-from ..core.arrays import Array, Mask
+from ...core.arrays import Array, Mask
 from .volume import Volume
 
 VOXEL_MM = 2.0
 _CLOSING_MM = 18.0  # a ball this large bridges the hilum and leaves it gently concave
 _MARGIN_MM = 12.0
 _FAR_MM = 30.0
+_HILUM_DROP_MM = 10.0  # the pelvis runs downwards as it leaves
 
 
 @dataclass(frozen=True)
@@ -23,6 +25,7 @@ class KidneyShape:
 
     origin: Array
     centre: Array
+    pelvis: Array
     hilum: Array  # where the pelvis leaves
     volume_ml: float
     leans_right: bool  # upper poles lean towards the spine, so this tells the sides apart
@@ -31,21 +34,26 @@ class KidneyShape:
     pyramids: Array  # mm from the nearest column of cortex
     ducts: Array  # mm from the centre lines of the calyces and pelvis
     texture: Array  # the source image's relative contrast; 0 without an image
+    tumour: Array | None  # mm below the surface of the source's tumour
 
     @classmethod
     def from_mask(
         cls, mask: Volume, rng: np.random.Generator, image: Volume | None = None
     ) -> KidneyShape:
+        """`mask` is 1 in the kidney, and 2 in its tumour."""
         voxels = mask.points(mask.values)
         reach = _CLOSING_MM + 2 * VOXEL_MM
         low, high = voxels.min(axis=0) - reach, voxels.max(axis=0) + reach
         axes = [np.arange(start, stop, VOXEL_MM) for start, stop in zip(low, high, strict=True)]
         points = np.stack(np.meshgrid(*axes, indexing="ij"), axis=-1)
-        labelled = ndimage.gaussian_filter(mask.at(points), 0.5) > 0.5
-        depth = _signed_depth(_close(labelled))
+        labelled, mass = (
+            ndimage.gaussian_filter(mask.holding(mask.values >= least).at(points), 0.5) > 0.5
+            for least in (1, 2)
+        )
+        depth = _signed_depth(_close(labelled & ~mass) | labelled)
 
         kept = (slice(trim := int((reach - _MARGIN_MM) / VOXEL_MM), -trim),) * 3
-        points, labelled, depth = points[kept], labelled[kept], depth[kept]
+        points, labelled, depth, mass = points[kept], labelled[kept], depth[kept].copy(), mass[kept]
         sinus = ndimage.binary_opening((depth > -VOXEL_MM) & ~labelled) & (depth > 0)
         texture = np.zeros_like(depth)
         if image is not None:
@@ -56,10 +64,11 @@ class KidneyShape:
         pelvis = hollow.mean(axis=0) if len(hollow) > 50 else centre + rng.normal(0, 3, 3)
         papillae = _papillae(points, depth, pelvis, rng)
         outward = (pelvis - centre) / max(float(np.linalg.norm(pelvis - centre)), 1e-3)
-        hilum = pelvis + 24 * outward - (0, 0, 10)
+        hilum = pelvis + 24 * outward - (0, 0, _HILUM_DROP_MM)
         return cls(
             points[0, 0, 0].copy(),
             centre,
+            pelvis,
             hilum,
             (depth > 0).sum() * VOXEL_MM**3 / 1000,
             bool(np.cov(points[depth > 0].T)[0, 2] > 0),
@@ -68,14 +77,38 @@ class KidneyShape:
             _pyramids(points, depth, papillae),
             _ducts(points, pelvis, hilum, papillae),
             texture.astype(np.float32),
+            _signed_depth(mass) if mass.any() else None,
         )
 
-    def sample(self, points: Array, *fields: Array) -> tuple[Mask, list[Array]]:
-        """Which of the points (..., 3) fall on the grid, and each field's values at those."""
-        index = (points - self.origin) / VOXEL_MM
-        near = ((index >= 0) & (index <= np.array(self.depth.shape) - 1)).all(axis=-1)
-        where = index[near].T
-        return near, [ndimage.map_coordinates(field, where, order=1) for field in fields]
+    @property
+    def outward(self) -> Array:
+        """The direction in which the hilum opens."""
+        way = self.hilum - self.pelvis + (0, 0, _HILUM_DROP_MM)
+        return np.asarray(way / np.linalg.norm(way))
+
+    def moved(self, shift: Array) -> KidneyShape:
+        places = ("origin", "centre", "pelvis", "hilum")
+        return replace(self, **{name: getattr(self, name) + shift for name in places})
+
+    def depth_at(self, points: Array) -> Array:
+        """The depth at points (3, n), which may lie beyond the grid."""
+        index = (points - self.origin[:, None].astype(np.float32)) / VOXEL_MM
+        near = ((index >= 0) & (index <= np.array(self.depth.shape)[:, None] - 1)).all(axis=0)
+        depth = np.full(len(near), -_FAR_MM, np.float32)
+        depth[near] = ndimage.map_coordinates(self.depth, index[:, near], order=1)
+        return depth
+
+    def sample(self, field: Array, points: Array, where: Mask, elsewhere: float = 0.0) -> Array:
+        """One of the fields at those of the points (3, n) that matter."""
+        values = np.full(len(where), elsewhere, np.float32)
+        index = (points[:, where] - self.origin[:, None]) / VOXEL_MM
+        values[where] = ndimage.map_coordinates(field, index, order=1, mode="nearest")
+        return values
+
+    @cached_property
+    def scattered(self) -> Array:
+        """Some hundreds of points (n, 3), spread through the kidney."""
+        return self.inner_points()[::53].astype(np.float32)
 
     def inner_points(self) -> Array:
         return np.asarray(np.argwhere(self.depth > 0) * VOXEL_MM + self.origin)

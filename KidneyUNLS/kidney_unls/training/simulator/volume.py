@@ -10,7 +10,7 @@ import numpy as np
 from nibabel.affines import apply_affine, voxel_sizes
 from scipy import ndimage
 
-from ..core.arrays import Array
+from ...core.arrays import Array
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,9 @@ class Volume:
 
     def indices(self, points: Array) -> Array:
         """Voxel indices (3, ...) of points (..., 3)."""
-        return np.moveaxis(apply_affine(np.linalg.inv(self.affine), points), -1, 0)
+        inverse = np.linalg.inv(self.affine).astype(np.float32)
+        index = inverse[:3, :3] @ points.reshape(-1, 3).T + inverse[:3, 3:]
+        return np.asarray(index.reshape(3, *points.shape[:-1]))
 
     def at(self, points: Array, order: int = 1) -> Array:
         """Values at points (..., 3); 0 outside the volume."""

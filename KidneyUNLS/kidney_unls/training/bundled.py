@@ -1,0 +1,121 @@
+"""How the bundled model is made: its two networks, its priors and its classifier."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+
+import keras
+import numpy as np
+from tqdm import trange
+
+from ..network.model import PROMPTED, Model
+from ..prior.population import ShapePrior
+from .classifier import fit_classifier, judge, random_series
+from .examples import automatic_examples
+from .fit import HISTORY, ConvolutionMuon, Plan, fit, rise_and_fall, save_weights
+from .networks import Design
+from .prompts import prompted_examples
+from .simulator.anatomy import Anatomy
+from .stream import Draw, simulate_batch, simulated_batches
+
+TRAINED = "trained.weights.h5"  # in a course's folder, once it is over
+_EPOCHS = 40
+_CHECKED_PATIENTS = 96  # whole batches of 32, whether each gives two examples or three
+_PRIOR_SHAPES = 30  # as in the paper
+
+
+@dataclass(frozen=True, kw_only=True)
+class Course:
+    design: Design
+    draw: Draw
+    steps: int
+    batch: int = 64
+    patients: int  # newly simulated at each step
+
+
+COURSES = {
+    "automatic": Course(
+        design=Design(filters=(16, 32, 96, 128, 192), inputs=5, opinions=2),
+        draw=automatic_examples,
+        steps=26_000,
+        patients=7,
+    ),
+    "prompted": Course(
+        design=Design(filters=(16, 32, 64, 96, 128), inputs=5, opinions=1),
+        draw=prompted_examples,
+        steps=17_000,
+        patients=4,
+    ),
+}
+
+
+def train(
+    course: Course, training: Anatomy, held_out: Anatomy, work: Path, *, seed: int, workers: int
+) -> None:
+    """Train from scratch, or from the checkpoint in `work`, and leave the weights there."""
+    with simulated_batches(
+        course.draw,
+        training,
+        size=course.batch,
+        patients=course.patients,
+        seed=seed,
+        workers=workers,
+    ) as batch_for_step:
+        keras.utils.set_random_seed(seed)
+        on_gpu = any(name.startswith("gpu") for name in keras.distribution.list_devices())
+        network = course.design.build(precision="mixed_bfloat16" if on_gpu else "float32")
+        plan = Plan(
+            optimizer=ConvolutionMuon(
+                weight_decay=0.05, adam_weight_decay=0.0, global_clipnorm=2.0
+            ),
+            rate=rise_and_fall(2e-3, course.steps),
+            with_dice=True,
+            steps=course.steps,
+            epoch_steps=max(course.steps // _EPOCHS, 200),
+        )
+        check = simulate_batch(
+            course.draw, held_out, min(_CHECKED_PATIENTS, course.steps), [seed, 2]
+        )
+        fit(network, plan, batch_for_step, check, work)
+    save_weights(network, work / TRAINED)
+
+
+def write_model(
+    folder: Path,
+    courses: dict[str, Course],
+    work: Path,
+    training: Anatomy,
+    held_out: Anatomy,
+    *,
+    name: str,
+    series: int,
+    seed: int,
+) -> None:
+    """Export the networks that were trained in `work`, and fit the rest."""
+    from . import export  # only this needs TensorFlow
+
+    networks = {kind: course.design.build() for kind, course in courses.items()}
+    for kind, network in networks.items():
+        network.load_weights(work / kind / TRAINED)
+    design = courses["automatic"].design
+    folder.mkdir(parents=True, exist_ok=True)
+    export.write_network(folder, design, networks["automatic"])
+    export.export_onnx(networks["prompted"], folder / PROMPTED)
+
+    solids = [shape.depth > 0 for shape in training.shapes[:_PRIOR_SHAPES]]
+    sections = [solid[:, solid.sum(axis=(0, 2)).argmax()] for solid in solids]  # largest coronal
+    export.write_priors(folder, {2: ShapePrior.build(sections), 3: ShapePrior.build(solids)})
+    history = {kind: json.loads((work / kind / HISTORY).read_bytes()) for kind in courses}
+    facts = {"name": name, "seed": seed, "history": history}
+    export.write_manifest(folder, design, facts)
+
+    # On anatomy that it has seen, the network is surer than it will be in use.
+    model = Model(folder)
+    cases = [
+        judge(*random_series(held_out, np.random.default_rng([seed, 4, number])), model)
+        for number in trange(series, desc="Classifier", disable=None)
+    ]
+    export.write_classifier(folder, fit_classifier(cases))
+    export.write_manifest(folder, design, facts)

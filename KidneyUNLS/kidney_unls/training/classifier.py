@@ -1,0 +1,120 @@
+"""Fits the candidate classifier, on what the pipeline finds in simulated series."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import optimize
+
+from ..core.arrays import Array, dice
+from ..core.segmentation import Settings
+from ..core.series import Series
+from ..detection.assignment import Labelling, labellings, terms
+from ..detection.features import Features, measure_features
+from ..network.images import preprocess
+from ..network.model import Model
+from ..pipeline import learn_candidates
+from .simulator.anatomy import Anatomy
+from .simulator.contrast import ARRIVAL, log_uniform
+from .simulator.scenes import Patient, View, random_axes, random_patient, random_target, view_centre
+from .simulator.series import scan_series
+
+SERIES = 1000
+_WHOLE_TRUNK_MM = 280.0  # a narrower view is centred on one kidney
+_LEAST_DICE, _POOR_DICE = 0.5, 0.8  # for an outline to be of use at all, and to be good
+_RIDGE = 1.0  # a Gaussian prior on the weights, which keeps rare features from deciding
+
+Choice = tuple[Sequence[Mapping[str, float]], int]  # each answer's terms, and which answer is right
+
+
+@dataclass(frozen=True)
+class Judged:
+    """The candidates of one series, and the truth about them."""
+
+    candidates: list[Features]
+    labels: Labelling
+    dice: list[float]
+
+
+def random_series(anatomy: Anatomy, rng: np.random.Generator) -> tuple[Series, Array]:
+    """Mostly one image, since those are hardest; otherwise a slice or a slab over time."""
+    patient, axes, kind = random_patient(anatomy, rng), random_axes(rng), rng.random()
+    slices = int(rng.integers(8, 24)) if kind < 0.06 else 1
+    frames = (2 if slices > 1 else 6) if kind < 0.03 or kind > 0.8 else 1
+    moments = np.sort(rng.uniform(0, 1, frames)) if frames > 1 else rng.uniform(ARRIVAL / 2, 1, 1)
+    side_mm = log_uniform(
+        rng, *((_WHOLE_TRUNK_MM, 400) if rng.random() < 0.75 else (140, _WHOLE_TRUNK_MM))
+    )
+    centre = _planned_centre(patient, axes, side_mm, rng)
+    layers_mm = (np.arange(slices + 1) - slices / 2) * rng.uniform(3, 7)
+    view = View(centre, axes, layers_mm, (int(rng.integers(80, 129)), 128), side_mm / 128)
+    size = rng.uniform(0.4, 0.8) if rng.random() < 0.15 else 1.0
+    return scan_series(patient, view, moments, rng, size=size)
+
+
+def _planned_centre(
+    patient: Patient, axes: Array, side_mm: float, rng: np.random.Generator
+) -> Array:
+    """A view is planned to hold the kidneys, or else is of some other part of the body."""
+    if rng.random() < 0.45:
+        return view_centre(
+            patient, random_target(patient, axes[0], rng, elsewhere=True), axes, side_mm, rng
+        )
+    kidney = patient.kidneys[0]
+    centre = (
+        kidney.centre
+        + rng.normal(0, 0.6 * np.std((kidney.scattered - kidney.centre) @ axes.T, axis=0)) @ axes
+    )
+    if side_mm > _WHOLE_TRUNK_MM:
+        centre += (patient.scan.middle - kidney.centre)[0] * axes[2, 0] * axes[2]
+    return np.asarray(centre)
+
+
+def judge(series: Series, truth: Array, model: Model) -> Judged:
+    """A candidate is a kidney if it outlines most of one, and no other candidate does so better."""
+    images = preprocess(series)
+    learnt = learn_candidates(images, model, Settings().beta)
+    overlaps = np.zeros((len(learnt), 4))
+    for row, one in zip(overlaps, learnt, strict=True):
+        found = np.zeros(images.grid.shape, bool)
+        found[one.candidate.box] = one.template > 0.5
+        for label in np.unique(truth[truth > 0]):
+            true = images.grid.shrink(truth[one.candidate.reference] == label) > 0.5
+            row[label] = dice(found, true)
+    best = overlaps * (overlaps == overlaps.max(axis=0, initial=_LEAST_DICE))
+    features = [measure_features(one, images, model) for one in learnt]
+    return Judged(features, tuple(best.argmax(axis=1).tolist()), best.max(axis=1).tolist())
+
+
+def fit_classifier(cases: Sequence[Judged]) -> dict[str, dict[str, float]]:
+    assignments: list[Choice] = []
+    outlines: list[Choice] = []
+    for case in cases:
+        ways = labellings(len(case.candidates))
+        assignments.append(([terms(case.candidates, way) for way in ways], ways.index(case.labels)))
+        for one, label, overlap in zip(case.candidates, case.labels, case.dice, strict=True):
+            if label:
+                outlines.append(([{}, one.kidney], int(overlap < _POOR_DICE)))
+    return {"assignment": fit_choices(assignments), "poor outline": fit_choices(outlines)}
+
+
+def fit_choices(choices: Sequence[Choice]) -> dict[str, float]:
+    """The weights under whose softmax the right answers are likeliest: a conditional logit."""
+    answers = [answer for options, _ in choices for answer in options]
+    names = sorted({name for answer in answers for name in answer})
+    values = np.array([[answer.get(name, 0.0) for name in names] for answer in answers])
+    counts = [len(options) for options, _ in choices]
+    starts = np.cumsum([0, *counts[:-1]])
+    right = values[starts + [index for _, index in choices]].sum(axis=0)
+
+    def loss(weights: Array) -> tuple[float, Array]:
+        scores = values @ weights
+        totals = np.logaddexp.reduceat(scores, starts)
+        expected = np.exp(scores - totals.repeat(counts)) @ values
+        penalty = _RIDGE * weights @ weights / 2
+        return totals.sum() - right @ weights + penalty, expected - right + _RIDGE * weights
+
+    weights = optimize.minimize(loss, np.zeros(len(names)), jac=True, method="L-BFGS-B").x
+    return dict(zip(names, weights.round(4).tolist(), strict=True))

@@ -1,0 +1,1 @@
+"""Simulated patients: real anatomy, painted diseases, and a model of the scanner."""

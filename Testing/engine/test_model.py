@@ -1,0 +1,45 @@
+import shutil
+
+import numpy as np
+import pytest
+
+from kidney_unls import KidneyUNLSError, Settings, segment, segment_contour
+from kidney_unls.network.model import BUNDLED, load_model
+from support import ROOT, agreement, circle, phantom
+
+RELEASED = ROOT / "Testing/released/model_1"  # a narrow network, barely trained on the phantom
+
+
+def test_a_released_model_opens_whole_and_answers_as_it_did():
+    model = load_model(RELEASED)
+    images = np.random.default_rng(0).random((1, 16, 16, 1), np.float32)
+    expected = np.load(RELEASED.with_name("model_1_outputs.npy"))
+    assert np.allclose(model.network.run(images), expected, atol=1e-5)
+    assert (model.name, model.priors[2].shapes, model.priors[3].shapes) == ("site-85da5c5c", 30, 30)
+    evidence = segment(phantom().series, Settings(model=str(RELEASED))).evidence
+    assert (evidence.model_name, evidence.model_digest) == (model.name, model.digest)
+    assert model.digest != load_model().digest
+
+
+def test_a_released_model_borrows_the_prompted_network():
+    series, truth = phantom().series, phantom().labels == 1
+    points = circle(series, np.argwhere(truth[9]).mean(axis=0), 62)
+    result = segment_contour(series, points, 9, settings=Settings(model=str(RELEASED)))
+    assert agreement(result.labels, truth) > 0.9
+
+
+@pytest.mark.parametrize(
+    ("source", "name"),
+    [(BUNDLED, "network.onnx"), (BUNDLED, "prompted.onnx"), (RELEASED, "network.onnx")],
+)
+def test_a_damaged_network_is_refused_by_name(tmp_path, source, name):
+    folder = shutil.copytree(source, tmp_path / "model")
+    with (folder / name).open("r+b") as file:
+        file.seek(200_000)
+        file.write(bytes(65_536))
+    with pytest.raises(KidneyUNLSError, match=f"{name} in the model .* is damaged"):
+        _ = load_model(folder).prompted
+
+
+def test_the_bundled_networks_are_small():
+    assert sum(file.stat().st_size for file in BUNDLED.glob("*.onnx")) < 20e6
