@@ -52,7 +52,7 @@ def size_of(mask: Mask, grid: WorkingGrid) -> float:
     )
 
 
-def surroundings(mask: Mask, grid: WorkingGrid, margin_mm: float) -> Array:
+def surroundings(mask: Mask, grid: WorkingGrid, margin_mm: Array | float) -> Array:
     """1 on the mask and for `margin_mm` around it, else 0."""
     size = 2 * grid.voxels(margin_mm) + 1
     return np.asarray(ndimage.maximum_filter(mask, size), np.float32)

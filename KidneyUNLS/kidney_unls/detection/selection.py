@@ -18,7 +18,7 @@ from ..prior.patient import LearntCandidate
 from .assignment import assign, score
 from .features import measure_features
 
-_DOUBT = 0.15  # another answer that is so probable gets a flag
+_DOUBT = 0.2  # another answer that is so probable gets a flag
 _NOISIEST = 0.13  # of the tissue's signal; the simulator that taught the network stays below
 
 

@@ -68,7 +68,8 @@ def _learn(
         return None
     template, level, consensus, looks = own
 
-    near = surroundings(template > 0.5, grid, _GIVE_MM)
+    # Slices beyond the kidney's ends say nothing of whether a frame fits it.
+    near = surroundings(template > 0.5, grid, _GIVE_MM * np.array([0, 1, 1]))
     maps = np.minimum(maps / level, 1) * move(near[None], shifts)
     expected = move(template[None], shifts)
     agreement = _agreement(maps, seen[..., None, None], expected)
@@ -124,7 +125,7 @@ def _own_template(
     aligned = aligned * (near := surroundings(body, grid, _GIVE_MM))
     clarity = (sureness * _agreement(aligned, looked, template * near) ** 2) ** 2
     template = _without_sheets(_average(aligned, looked, clarity), grid)
-    consensus = (template + _average(aligned, looked, np.ones(len(aligned))))[body].mean() / 2
+    consensus = (template + _average(aligned, looked, np.ones(len(aligned)))) / 2
 
     if crossing is not None:
         template = _checked_across(template, crossing * near)
@@ -137,7 +138,7 @@ def _own_template(
     # The whole kidney includes its sinus, and nothing that only lies near it.
     template *= np.maximum(surroundings(body, grid, 2), template < 0.3)
     template[ndimage.binary_fill_holes(body, _IN_PLANE) & ~body] = 1
-    return template, level, float(consensus), float(clarity.sum() / clarity.max())
+    return template, level, float(consensus[body].mean()), float(clarity.sum() / clarity.max())
 
 
 def _checked_across(template: Array, crossing: Array) -> Array:
