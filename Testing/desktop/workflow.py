@@ -196,10 +196,9 @@ def test_Segment_Editor_paints_a_volume_and_shows_it_in_3D(folder):
 def test_the_main_path_needs_no_scrolling(folder):
     user = segmented(simulated(), folder)
     window, button = slicer.util.mainWindow(), user.ui.reportButton
-    window.resize(1920, 1010)  # a 1080-pixel screen, less the title and the task bar
+    window.setFixedSize(1920, 1010)  # a 1080-pixel screen, less the title and the task bar
     user.wait()
-    if window.height >= 1010:
-        assert button.visibleRegion().contains(qt.QPoint(1, button.height - 1))
+    assert button.visibleRegion().contains(qt.QPoint(1, button.height - 1))
 
 
 def test_Reload_and_Test_reads_the_library_again(folder):
