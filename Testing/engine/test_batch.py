@@ -190,6 +190,16 @@ def test_a_review_keeps_its_numbers_when_a_save_cannot_be_added(cohort):
     assert not (out / "b.nii/probability.nii.gz").exists()
 
 
+def test_fewer_kidneys_than_expected_is_a_flag_and_no_error(command, tmp_path, runs):
+    studies, out = tmp_path / "studies", tmp_path / "out"
+    save(studies / "native.nii"), save(studies / "none.nii", change=lambda p: p[:, :, :20])
+    assert command("batch", studies, "-o", out, "--keep-names", "--kidneys", "both")[0] == 0
+    native, none = table(out)
+    assert (native["status"], "no_transplant" in native["flags"]) == ("doubtful", True)
+    assert (none["status"], bool(none["flags"])) == ("no kidney", True)
+    assert json.loads((out / "none.nii/summary.json").read_text())["doubts"]
+
+
 def test_the_cluster_recipe_gathers_studies_with_options_of_their_own(command, tmp_path, runs):
     save(tmp_path / "exam/first.nii"), save(tmp_path / "exam/second.nii", 1)
     (studies := tmp_path / "studies").mkdir()
