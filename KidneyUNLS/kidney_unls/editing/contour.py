@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import numpy as np
+from scipy import ndimage
 
-from ..core.arrays import Array, Mask
+from ..core.arrays import Array, Mask, box_between, dice
 from ..core.contours import Section
 from ..core.errors import KidneyUNLSError
 from ..core.grid import WorkingGrid
@@ -12,6 +13,7 @@ from ..core.segmentation import Segmentation, Settings
 from ..core.series import Series
 from ..network.model import load_model
 from .revision import check_frame
+from .second_opinion import SecondOpinion
 from .slices import Hints, slices_of
 
 _CORNERS = 8
@@ -49,9 +51,20 @@ def offer_contour(
         Hints(include=[np.array(voxel, float)]),
     )
     slices, number = slices_of(model, series, grid, frame, axis, hints), voxel[axis]
-    guesses = [slices.around_click(number, side) for side in _WINDOWS_MM]
-    found = slices.redrawn(number, max(guesses, key=lambda guess: guess[1])[0])
-    inside = slices.volume(number, found).take(number, axis) > 0.5
+    around = np.ceil(_WINDOWS_MM[-1] / 2 / grid.upright_spacing) * (np.arange(3) != axis)
+    place = box_between(voxel - around, voxel + around + 1, grid.upright_shape)
+    seen = SecondOpinion(model, series, grid, frame).within(place, frame).take(number, axis)
+    clicked = tuple(np.delete(voxel, axis))
+
+    def guess(side_mm: float) -> Mask:
+        found = slices.volume(number, slices.around_click(number, side_mm)).take(number, axis)
+        return found > 0.5
+
+    # The kidney's size is not known, so the automatic network judges a guess for each.
+    parts, _ = ndimage.label(seen > 0.5)
+    body = (parts == parts[clicked]) & (parts > 0)
+    guesses = [guess(side) for side in _WINDOWS_MM]
+    inside = max(guesses, key=lambda one: dice(one, body)) | body if body.any() else guesses[1]
     if not inside.any():
         offsets = np.moveaxis(np.indices(inside.shape), 0, -1) - np.delete(voxel, axis)
         inside = (

@@ -46,8 +46,10 @@ class HeldStill:
             [self._index(one.point, one.frame) for one in kidney.clicks if not one.include],
         )
 
-    def from_input(self, values: Array) -> Array:
-        return np.asarray(self.area.from_input(values[None], np.zeros((1, 3)))[0])
+    def from_input(self, values: Array, frame: int | None = None) -> Array:
+        """A map of the upright input, on this frame or another."""
+        motion = np.zeros((1, 3)) if frame is None else self._motion[[frame]]
+        return np.asarray(self.area.from_input(values[None], motion)[0])
 
     def to_input(self, values: Array) -> Array:
         whole = np.zeros(self.area.working.upright_shape, np.float32)
@@ -61,14 +63,10 @@ class HeldStill:
     def voxel(self, click: Click) -> tuple[int, ...]:
         return nearest_voxel(self._index(click.point, click.frame), self.area.shape)
 
-    def outlined(self, contour: Contour, rough: Array) -> tuple[Array, float]:
-        """The probability of what the contour encloses, and that this is a kidney."""
-        section = self._section(contour)
-        slices, number = self.slices(section.axis), section.number(self.area.shape)
-        found, is_kidney = slices.around_contour(number)
-        if self.area.working.dimensions == 2:
-            return self.tidied(slices.volume(number, found)), is_kidney
-        return self.completed(rough), is_kidney
+    def outlined(self) -> Array:
+        """The probability of what the contour encloses, in a series of a single slice."""
+        slices = self.slices(SHARP)
+        return self.tidied(slices.volume(0, slices.around_contour(0)))
 
     def completed(self, rough: Array, within: Mask | None = None) -> Array:
         """A solid that has been swept across its rows, outlined anew from the other two planes."""

@@ -10,8 +10,7 @@ from dataclasses import replace
 import numpy as np
 from scipy import ndimage
 
-from ..core.arrays import Array, Mask, dice
-from ..core.contours import Section
+from ..core.arrays import Array, Mask
 from ..core.flags import Flag, Scope
 from ..core.grid import WorkingGrid
 from ..core.labels import LEFT, RIGHT, TRANSPLANT
@@ -20,21 +19,9 @@ from ..core.series import Series
 from .reshaping import followed, prior_of, reshaped
 
 _SAME_KIDNEY = 0.5  # two outlines that share this much of the smaller are of one kidney
-_AGREES = 0.85  # Dice on the contour's slice, at which an earlier outline is a good first guess
 _REMNANT = 1 / 3  # a kidney of which another takes all but this much is gone
 _WHOLE_BODY_MM = 220.0  # a narrower view may be of one side only
 _OFF_CENTRE_MM = 35.0  # the bulk of the body tells its midline no better than this
-
-
-def known_solid(result: Segmentation, frame: int, section: Section, first: Mask) -> Mask | None:
-    """The kidney of `result` that agrees with the first answer on the contour's slice, if any does."""
-    labels = result.evidence.grid.upright(result.labels[frame])
-    number = section.number(labels.shape)
-    for kidney in result.evidence.kidneys:
-        own = labels == kidney.label
-        if dice(own.take([number], section.axis), first.take([number], section.axis)) > _AGREES:
-            return np.asarray(own | first)
-    return None
 
 
 def kidney_beneath(result: Segmentation, frame: int, inside: Mask) -> Kidney | None:
@@ -45,6 +32,14 @@ def kidney_beneath(result: Segmentation, frame: int, inside: Mask) -> Kidney | N
         if np.count_nonzero(own & inside) > _SAME_KIDNEY * min(own.sum(), inside.sum()):
             return kidney
     return None
+
+
+def known_prior(result: Segmentation, frame: int, inside: Mask) -> Array | None:
+    """The prior of the kidney that is there already, unless its outline is in doubt."""
+    kidney = kidney_beneath(result, frame, inside)
+    if kidney is None or kidney.flags_without(Scope.LABEL):
+        return None
+    return prior_of(kidney, result.evidence.grid, frame)
 
 
 def reopened(

@@ -14,7 +14,7 @@ from ..network.model import load_model
 from .held_still import HeldStill
 from .identity import side_in_body
 from .reshaping import followed, reshaped
-from .slices import rough_solid
+from .spreading import Spreading
 
 
 def follow_missed_kidney(
@@ -29,10 +29,10 @@ def follow_missed_kidney(
         kidney, prior = followed(series, grid, frame, drawn, label), drawn.astype(np.float32)
     else:
         model = load_model(evidence.settings.model)
-        rough = rough_solid(model, series, grid, frame, thin[0], drawn)
-        kidney = followed(series, grid, frame, rough, label)
-        still = HeldStill(model, series, grid, kidney, frame, rough)
-        prior = still.to_input(still.completed(still.from_input(rough)))
+        spreading = Spreading(model, series, grid, frame, thin[0], drawn)
+        kidney = followed(series, grid, frame, spreading.rough, label)
+        still = HeldStill(model, series, grid, kidney, frame, spreading.rough)
+        prior = still.to_input(spreading.completed(still))
         np.moveaxis(prior, thin[0], 0)[start[thin[0]]] = drawn.take(start[thin[0]], thin[0])
     kidney = replace(
         kidney,

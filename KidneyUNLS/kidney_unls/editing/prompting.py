@@ -24,11 +24,12 @@ from ..network.model import Model, load_model
 from ..outlining import resettle
 from .contour import clicked_voxel
 from .held_still import HeldStill
-from .identity import guessed_label, kidney_beneath, known_solid, remnant, reopened, side_in_body
+from .identity import guessed_label, kidney_beneath, known_prior, remnant, reopened, side_in_body
 from .mending import mended, obeys
 from .reshaping import followed, prior_of, reshaped
 from .revision import check_frame, revised
-from .slices import Hints, rough_solid, slices_of
+from .slices import Hints, slices_of
+from .spreading import Spreading
 
 
 def segment_contour(
@@ -68,9 +69,9 @@ def segment_contour(
     progress("Outlining the kidney", 0)
     section = Section.of(contour.points, grid)
     first = _first_answer(model, series, grid, frame, section)
-    inside = known_solid(result, frame, section, first)
-    if inside is None:
-        inside = rough_solid(model, series, grid, frame, section.axis, first)
+    known = known_prior(result, frame, first)
+    spreading = Spreading(model, series, grid, frame, section.axis, first, known)
+    inside = spreading.rough
 
     progress("Tracking breathing", 0.3)
     beneath = kidney_beneath(result, frame, inside)
@@ -85,15 +86,17 @@ def segment_contour(
 
     progress("Outlining the kidney", 0.6)
     still = HeldStill(model, series, grid, kidney, frame, inside)
-    probability, is_kidney = still.outlined(contour, still.from_input(inside))
+    probability = still.outlined() if grid.dimensions == 2 else spreading.completed(still)
     for click in kidney.clicks:
         if (probability > 0.5).any() and not obeys(still, probability, click):
             probability, _ = mended(still, probability, click)
     prior = still.to_input(probability)
     if not (prior > 0.5).any():
-        prior, is_kidney = inside.astype(np.float32), 0
-    if is_kidney < 0.5:
+        prior = inside.astype(np.float32)
+    if not spreading.is_kidney:
         kidney = replace(kidney, flags=(*kidney.flags, Flag.NOT_A_KIDNEY))
+    if grid.dimensions == 3 and not spreading.recognised:
+        kidney = replace(kidney, flags=(*kidney.flags, Flag.SLICES_ESTIMATED))
     kidney = reshaped(kidney, series, grid, frame, prior)
 
     progress("Level set", 0.9)
@@ -180,7 +183,7 @@ def _first_answer(
         raise KidneyUNLSError("The contour encloses no pixel of the series.")
     slices = slices_of(model, series, grid, frame, section.axis, Hints([section]))
     number = section.number(grid.upright_shape)
-    found, _ = slices.around_contour(number)
+    found = slices.around_contour(number)
     inside = slices.volume(number, strongest_part(found, found > 0.5)) > 0.5
     return inside if inside.any() else drawn
 

@@ -11,14 +11,12 @@ from scipy import ndimage
 from ..core.arrays import Array, Mask, bounding_box, corners, nearest_voxel, sampling
 from ..core.contours import Section, fill_polygon
 from ..core.grid import WorkingGrid
-from ..core.masks import strongest_part
 from ..core.parallel import in_threads
 from ..core.series import Series
 from ..network.model import Model
 from ..network.prompted import (
     CONTOUR_MARGIN,
     GUIDE_MARGIN,
-    KIDNEY,
     PROMPTED,
     Prompt,
     Window,
@@ -30,7 +28,7 @@ from ..network.prompted import (
 SHARP, ACROSS_ROWS, ACROSS_COLUMNS = range(3)
 _FEET, _BACK = np.array([0, 0, -1]), np.array([0, -1, 0])  # in RAS
 _STRIDE = 0.12  # of the cube root of the kidney's volume; slices nearer than that tell nothing new
-_LOOSENESS = 0.2  # of the root of a section's area: the middle of what the network was taught
+_LOOSENESS = 0.1  # of the root of a section's area; with more, the estimate grows at each sweep
 _GROWING_ROUNDS = 2
 _ELONGATION = 2.0  # a kidney's length over its width
 _ZOOMS = (0.92, 1.08)  # the network errs differently at each size
@@ -80,25 +78,23 @@ class Slices:
         self.view(volume)[number] = section
         return volume
 
-    def around_contour(self, number: int) -> tuple[Array, float]:
-        """The probability of what the slice's contour encloses, and that this is a kidney."""
+    def around_contour(self, number: int) -> Array:
+        """The probability of what the slice's contour encloses."""
         prompt = self._prompt(number)
-        found = self._carefully(number, prompt, prompt.contour, CONTOUR_MARGIN)
-        return found[PROMPTED], _kidney_probability(found)
+        return self._carefully(number, prompt, prompt.contour, CONTOUR_MARGIN)
 
-    def around_click(self, number: int, side_mm: float) -> tuple[Array, float]:
+    def around_click(self, number: int, side_mm: float) -> Array:
         """The same for what the slice's include click lies in, seen in a window of that size."""
         prompt = self._prompt(number)
         window = Window.at(np.array(prompt.include[0]), side_mm, self._spacing)
-        found = outline(self._model, self._phases[0][number], prompt, window, mirror=False)
-        return found[PROMPTED], _kidney_probability(found)
+        return np.asarray(outline(self._model, self._phases[0][number], prompt, window)[PROMPTED])
 
     def redrawn(self, number: int, guide: Mask) -> Array:
         """The probability of what a rough outline on the slice, and its prompts, point at."""
         prompt, pointed = replace(self._prompt(number), guide=guide), guide.copy()
         for click in prompt.include:
             pointed[nearest_voxel(np.array(click), guide.shape)] = True
-        return np.asarray(self._carefully(number, prompt, pointed, GUIDE_MARGIN)[PROMPTED])
+        return self._carefully(number, prompt, pointed, GUIDE_MARGIN)
 
     def grown(self, number: int, guess: Mask, known: Mask) -> Array:
         """The probability of the kidney that holds the `known` pixels, from a poor guess at it."""
@@ -108,7 +104,7 @@ class Slices:
         for _ in range(_GROWING_ROUNDS):
             contour = self._loosely_around((found > 0.5) | known)
             prompt = Prompt(contour=contour, include=include)
-            found = self._carefully(number, prompt, contour, CONTOUR_MARGIN)[PROMPTED]
+            found = self._carefully(number, prompt, contour, CONTOUR_MARGIN)
         return found
 
     def inflated(self, drawn: Mask) -> Mask:
@@ -121,6 +117,15 @@ class Slices:
         away = np.abs(np.arange(len(self._phases[0])) - number) * self._thickness
         self.view(solid)[:] = away[:, None, None] < half
         return solid
+
+    def opened(self, piece: Mask, radius_mm: float) -> Mask:
+        """The parts of a mask on one slice that a disc of that radius fits into."""
+        core = ndimage.distance_transform_edt(piece, self._spacing) > radius_mm
+        return (
+            piece
+            & (ndimage.distance_transform_edt(~core, self._spacing) <= 2 * radius_mm)
+            & core.any()
+        )
 
     def extended(self, number: int, piece: Mask) -> Mask:
         """A piece of one slice, carried to either side by half of its length."""
@@ -183,7 +188,7 @@ class Slices:
             return outline(self._model, image, prompt, window, mirror=len(turns) == len(_ZOOMS))
 
         turns = range(max(len(self._phases), len(_ZOOMS)))
-        return np.asarray(np.mean(list(in_threads(look, turns)), axis=0))
+        return np.asarray(np.mean(list(in_threads(look, turns)), axis=0)[PROMPTED])
 
     def _prompt(self, number: int, stride: int = 1) -> Prompt:
         """The user's contour on that slice, and the clicks within half a stride of it."""
@@ -227,25 +232,3 @@ def slices_of(
     return Slices(
         model, grid.upright(series.pixels[frame, None]), grid.upright_spacing, grid, axis, hints
     )
-
-
-def rough_solid(
-    model: Model, series: Series, grid: WorkingGrid, frame: int, axis: int, drawn: Mask
-) -> Mask:
-    """The whole kidney, well enough to track it, from its outline on one slice of the upright input."""
-    if grid.dimensions == 2:
-        return drawn
-    planes = [slices_of(model, series, grid, frame, one, Hints()) for one in range(3)]
-    solid = planes[axis].inflated(drawn)
-    if axis != SHARP:  # how the kidney lies is seen better on the sharp slice through its middle
-        number = int(drawn.sum(axis=(1, 2)).argmax())
-        found = planes[SHARP].grown(
-            number, planes[SHARP].view(solid)[number], planes[SHARP].view(drawn)[number]
-        )
-        solid = planes[SHARP].inflated(planes[SHARP].volume(number, found) > 0.5) | drawn
-    return (planes[ACROSS_ROWS].swept(solid) > 0.5) | drawn
-
-
-def _kidney_probability(found: Array) -> float:
-    inside = strongest_part(found[PROMPTED], found[PROMPTED] > 0.5)
-    return float(found[KIDNEY][inside].mean()) if inside.any() else 0.0

@@ -1,0 +1,98 @@
+"""Takes a kidney's outline on one slice through the others."""
+
+from __future__ import annotations
+
+import numpy as np
+from scipy import ndimage
+
+from ..core.arrays import Array, Mask, bounding_box, dice
+from ..core.grid import WorkingGrid
+from ..core.masks import strongest_part
+from ..core.series import Series
+from ..network.model import Model
+from .held_still import HeldStill
+from .second_opinion import SecondOpinion
+from .slices import ACROSS_ROWS, SHARP, Hints, Slices, slices_of
+
+_HARDLY_ANY = 0.2  # of an outline; the automatic network may see only part of a diseased kidney
+_RECOGNISED = 0.6  # the two networks' Dice on the drawn slice
+_SLACK_MM = 12.0  # how far a kidney may reach beyond a guess at it
+_DISPUTED_MM = 4.0  # a difference deeper than this, on an adult's kidney, is a part and not jitter
+_UNDECIDED = 0.01  # this near a half, the prompted network has the last word
+
+
+class Spreading:
+    """First `rough`, by which the kidney can be tracked; then, once it is held still, `completed`."""
+
+    def __init__(
+        self,
+        model: Model,
+        series: Series,
+        grid: WorkingGrid,
+        frame: int,
+        axis: int,
+        drawn: Mask,
+        known: Array | None = None,
+    ) -> None:
+        """`drawn` is the outline, on one slice across `axis` of the upright frame.
+
+        `known` is the prior of a kidney that was found there before. If the outline agrees with it,
+        the automatic network need not look again.
+        """
+        planes = [slices_of(model, series, grid, frame, one, Hints()) for one in range(3)]
+        self._axis, self._drawn, self._opinion = axis, drawn, None
+        self._slack = np.ceil(_SLACK_MM / grid.upright_spacing).astype(int)
+        guess = planes[axis].inflated(drawn)
+        if known is None or not self._agrees(known > 0.5):
+            self._opinion = SecondOpinion(model, series, grid, frame)
+            known = self._opinion.within(bounding_box(guess, self._slack), frame)
+        self._seen, body = known, strongest_part(drawn, known > 0.5)
+        self.is_kidney = bool(body[drawn].mean() > _HARDLY_ANY)
+        self.recognised = self._agrees(body)
+        self.rough = drawn
+        if grid.dimensions == 3:
+            self.rough = drawn | (body if self.recognised else _swept(planes, axis, drawn, guess))
+
+    def completed(self, still: HeldStill) -> Array:
+        """The probability of a solid kidney, on the area of `still`."""
+        rough, maps = still.from_input(self.rough), [still.from_input(self._seen)]
+        if not self.recognised:
+            return still.completed(rough)
+        if self._opinion:
+            place = bounding_box(self.rough, self._slack // 2)
+            for turn, frame in enumerate(self._opinion.later_frames, 1):
+                maps.append(still.from_input(self._opinion.within(place, frame, turn), frame))
+        seen = np.mean(maps, axis=0)
+        seen *= ndimage.maximum_filter(strongest_part(rough, seen > 0.5), 3)
+        if (
+            self._axis == SHARP
+        ):  # an outline on a reformatted slice is too unsure to dispute anything
+            seen = self._yielding(seen, still)
+        return still.tidied((seen + still.slices(SHARP).swept(seen)) / 2)
+
+    def _agrees(self, solid: Mask) -> bool:
+        on_slice = self._drawn.any(axis=tuple({0, 1, 2} - {self._axis}), keepdims=True)
+        return dice(solid & on_slice, self._drawn) > _RECOGNISED
+
+    def _yielding(self, seen: Array, still: HeldStill) -> Array:
+        """The automatic network's map, undecided about any part that the drawn slice disputes."""
+        slices = still.slices(self._axis)
+        drawn = slices.view(still.from_input(self._drawn))
+        number = int(drawn.sum(axis=(1, 2)).argmax())
+        mine, theirs = drawn[number] > drawn.max() / 2, slices.view(seen)[number] > 0.5
+        missed, added = (
+            slices.extended(number, slices.opened(part, _DISPUTED_MM * still.area.scale))
+            for part in (mine & ~theirs, theirs & ~mine)
+        )
+        return np.asarray(
+            np.clip(seen, missed * (0.5 + _UNDECIDED), 1 - added * (0.5 + _UNDECIDED))
+        )
+
+
+def _swept(planes: list[Slices], axis: int, drawn: Mask, guess: Mask) -> Mask:
+    """The solid as the prompted network alone sees it."""
+    if axis != SHARP:  # how the kidney lies is seen better on the sharp slice through its middle
+        sharp, number = planes[SHARP], int(drawn.sum(axis=(1, 2)).argmax())
+        found = sharp.grown(number, sharp.view(guess)[number], sharp.view(drawn)[number])
+        guess = sharp.inflated(sharp.volume(number, found) > 0.5) | drawn
+    return planes[ACROSS_ROWS].swept(guess) > 0.5
