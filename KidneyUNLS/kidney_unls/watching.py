@@ -9,7 +9,7 @@ import numpy as np
 from .core.arrays import Array, Box, Mask
 from .core.masks import cropped
 from .core.prompts import Contour
-from .core.segmentation import Evidence, Segmentation
+from .core.segmentation import Detail, Evidence, Segmentation
 from .level_set import LevelSet
 from .outlining import own_level_set, settle, solver_box
 
@@ -34,10 +34,12 @@ def watch(
     evidence, kidney = result.evidence, result.evidence.kidney(label)
     start = kidney.contour or (None if points is None else Contour(points, frame or 0))
     first = start.frame if start else frame or 0
-    if start and kidney.detail:
+    if start and (detail := kidney.detail):
+        if not kidney.contour:
+            detail = _widened(detail, start.points, kidney.motion[first])
         shown = np.empty(0, bool)
-        for phi in own_level_set(kidney, kidney.detail, evidence, start).iterates():
-            box, (field,) = kidney.detail.grid.to_input(phi[None], kidney.motion[[first]])
+        for phi in own_level_set(kidney, detail, evidence, start).iterates():
+            box, (field,) = detail.grid.to_input(phi[None], kidney.motion[[first]])
             if not np.array_equal(inside := field > 0, shown):
                 mask = np.zeros(evidence.shape[1:], bool)
                 evidence.grid.upright(mask)[box] = shown = inside
@@ -74,3 +76,11 @@ def evolve(evidence: Evidence, frame: int, start: Mask) -> Iterator[Mask]:
         grid.upright(mask)[target] = phi > 0
         yield mask
     yield settle(evidence).labels[frame] > 0
+
+
+def _widened(detail: Detail, points: Array, motion: Array) -> Detail:
+    """With room for a contour. What is added is flat ground outside the kidney."""
+    own = detail.grid
+    wider = own.including(own.working.upright_index(points), motion)
+    maps = np.stack([own.pasted(detail.prior, detail.prior.min()), own.pasted(detail.edges, 255)])
+    return Detail(wider, *wider.from_input(maps, np.zeros((2, 3))))

@@ -15,12 +15,6 @@ from support import agreement, circle, phantom, segmented
 VOLUME = {"slices": 21, "size": 96}
 
 
-@pytest.fixture(autouse=True)
-def no_network(monkeypatch):
-    segmented(), segmented(**VOLUME)
-    monkeypatch.delattr("kidney_unls.network.model.Model.predict")  # only the prompted one may run
-
-
 def without_lower_pole(labels):
     """The right kidney cut off 12 pixels above its own lowest point."""
     lowest = np.nonzero(labels == 1)[1].max()

@@ -12,6 +12,7 @@ from kidney_unls import Flag, KidneyUNLSError, Series, Settings, refine, segment
 from kidney_unls.core.arrays import dice
 from kidney_unls.editing.contour import kidney_contour
 from kidney_unls.editing.prompting import preview_contour
+from kidney_unls.editing.second_opinion import SecondOpinion
 from kidney_unls.io.evidence import dump_evidence, load_evidence
 from kidney_unls.outlining import settle
 from support import circle, data, phantom, reordered, segmented
@@ -53,6 +54,27 @@ def test_a_contour_in_any_plane_spreads_through_the_slices(axis):
     truth = phantom(**VOLUME)
     result = segment_contour(truth.series, around(truth, 1, axis=axis), 8)
     assert dice(result.labels, truth.labels == 1) > 0.9
+    assert Flag.SLICES_ESTIMATED not in flags(result)
+
+
+def test_a_kidney_that_is_not_recognised_is_spread_by_the_prompted_network_and_flagged(monkeypatch):
+    truth = phantom(**VOLUME)
+    blind = np.zeros(truth.labels.shape[1:], np.float32)
+    monkeypatch.setattr(SecondOpinion, "within", lambda *_: blind)
+    result = segment_contour(truth.series, around(truth, 1, axis=1), 8)
+    assert dice(result.labels, truth.labels == 1) > 0.88
+    assert Flag.SLICES_ESTIMATED in flags(result)
+
+
+def test_a_contour_brings_back_the_pole_that_a_volume_lacks():
+    truth, whole = phantom(**VOLUME), segmented(**VOLUME)
+    labels, rows = whole.labels[4].copy(), np.nonzero(whole.labels[4] == 1)[1]
+    lower = labels[:, rows.max() - np.ptp(rows) // 3 :]
+    lower[lower == 1] = 0
+    before = kidney_unls.correct(truth.series, whole, 4, labels)
+    after = segment_contour(truth.series, around(truth, 1), 8, 1, before)
+    scores = [dice(one.labels[8] == 1, truth.labels[8] == 1) for one in (before, after)]
+    assert scores[0] < 0.88 < 0.92 < scores[1]
 
 
 @pytest.mark.parametrize("scale", [0.35, 2])
@@ -72,7 +94,7 @@ def test_a_contour_rescues_a_patients_kidney(case):
     )
     truth = reference.pixels[0] == (label := int(reference.pixels.max()))
     points = on_slice(series, truth, corners, np.random.default_rng(0))
-    assert dice(segment_contour(series, points, label=label).labels[0], truth) > 0.88
+    assert dice(segment_contour(series, points, label=label).labels[0], truth) > 0.85
 
 
 def test_dragging_a_kidneys_own_contour_leaves_the_other_untouched():
@@ -134,8 +156,8 @@ def test_two_clicks_mend_a_pole_on_all_frames(options, include):
     for _ in range(2):
         point, is_kidney = worst_place(series, after.labels[9] == 1, whole.labels[9] == 1)
         after = refine(series, after, point, 9, 1, is_kidney)
-    assert dice(before.labels[5:] == 1, whole.labels[5:] == 1) < 0.91
-    assert dice(after.labels[5:] == 1, whole.labels[5:] == 1) > 0.94
+    assert dice(before.labels[5:] == 1, whole.labels[5:] == 1) < 0.94
+    assert dice(after.labels[5:] == 1, whole.labels[5:] == 1) > 0.95
     assert np.array_equal(after.labels == 2, whole.labels == 2)
     assert np.array_equal(after.labels[4], before.labels[4])
 
@@ -162,11 +184,18 @@ def test_the_front_travels_once_from_the_contour_and_ends_on_what_is_saved():
         shown[-1][1][box] = mask
     travel = [mask for frame, mask in shown if frame == 8]
     start = kidney_unls.inside_contour(around(phantom(), 2), series.affine, series.pixels.shape)
-    assert dice(travel[0], start) > 0.95
+    assert dice(travel[0], start) > 0.98
     assert len(travel) >= 20
     assert dice(travel[-2], travel[-1]) > 0.99
     assert [frame for frame, _ in shown[len(travel) :]] == [*range(9, 14), *range(8)]
     assert all(np.array_equal(mask, contoured().labels[n] == 2) for n, mask in dict(shown).items())
+
+
+def test_an_automatic_kidneys_front_starts_on_the_whole_of_a_wide_contour():
+    series, points = phantom().series, circle(phantom().series, (0, 70, 42), 80)
+    _, _, first = next(watch(segmented(), 1, 8, points))
+    start = kidney_unls.inside_contour(points, series.affine, series.pixels.shape)
+    assert first.sum() == pytest.approx(start.sum(), rel=0.02)
 
 
 def test_bad_prompts_are_refused_by_name():

@@ -5,7 +5,7 @@ Its axes are the working grid's. Motion is always given in voxels of the working
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -33,6 +33,22 @@ class KidneyGrid:
         scale = float(length_mm / ADULT_KIDNEY_MM)
         margin = np.ceil(margin_mm * scale / spacing).astype(int) + 1
         return cls(working, bounding_box(mask, margin), scale)
+
+    def including(self, upright: Array, motion: Array) -> KidneyGrid:
+        """Widened to hold places (n, 3) of the upright input, on a frame with that motion."""
+        places, room = upright - motion * self.working.step, 2 * self.step
+        start, stop = corners(self.box)
+        start, stop = (
+            np.minimum(start, places.min(axis=0) - room),
+            np.maximum(stop, places.max(axis=0) + 1 + room),
+        )
+        return replace(self, box=box_between(start, stop, self.working.upright_shape))
+
+    def pasted(self, field: Array, background: float = 0) -> Array:
+        """One of its fields over the whole upright frame, before motion."""
+        whole = np.full(self.working.upright_shape, background, np.float32)
+        box, (whole[box],) = self.to_input(field[None], np.zeros((1, 3)))
+        return whole
 
     @cached_property
     def shape(self) -> tuple[int, ...]:

@@ -51,11 +51,6 @@ class HeldStill:
         motion = np.zeros((1, 3)) if frame is None else self._motion[[frame]]
         return np.asarray(self.area.from_input(values[None], motion)[0])
 
-    def to_input(self, values: Array) -> Array:
-        whole = np.zeros(self.area.working.upright_shape, np.float32)
-        box, (whole[box],) = self.area.to_input(values[None], np.zeros((1, 3)))
-        return whole
-
     def slices(self, axis: int) -> Slices:
         spacing = self.area.spacing * self.area.scale
         return Slices(self._model, self._phases, spacing, self.area.working, axis, self._hints)

@@ -32,7 +32,7 @@ def follow_missed_kidney(
         spreading = Spreading(model, series, grid, frame, thin[0], drawn)
         kidney = followed(series, grid, frame, spreading.rough, label)
         still = HeldStill(model, series, grid, kidney, frame, spreading.rough)
-        prior = still.to_input(spreading.completed(still))
+        prior = still.area.pasted(spreading.completed(still))
         np.moveaxis(prior, thin[0], 0)[start[thin[0]]] = drawn.take(start[thin[0]], thin[0])
     kidney = replace(
         kidney,

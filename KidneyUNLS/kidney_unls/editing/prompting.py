@@ -90,7 +90,7 @@ def segment_contour(
     for click in kidney.clicks:
         if (probability > 0.5).any() and not obeys(still, probability, click):
             probability, _ = mended(still, probability, click)
-    prior = still.to_input(probability)
+    prior = still.area.pasted(probability)
     if not (prior > 0.5).any():
         prior = inside.astype(np.float32)
     if not spreading.is_kidney:
@@ -152,8 +152,8 @@ def refine(
     model = load_model((settings or evidence.settings).model)
     still = HeldStill(model, series, grid, kidney, frame, inside)
     probability, region = mended(still, still.from_input(before), click)
-    changed = still.to_input(region) > 0.5
-    prior = np.where(changed, still.to_input(probability), before)
+    changed = still.area.pasted(region) > 0.5
+    prior = np.where(changed, still.area.pasted(probability), before)
     if not (prior > 0.5).any():
         raise KidneyUNLSError("That click leaves nothing of the kidney. Remove it instead.")
     kidney = reshaped(kidney, series, grid, frame, prior, changed)

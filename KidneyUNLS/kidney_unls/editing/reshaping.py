@@ -73,6 +73,8 @@ def reshaped(
     """
     motion = kidney.motion - kidney.motion[frame]
     own = KidneyGrid.around(prior > 0.5, grid)
+    if kidney.contour:  # the level set starts from it
+        own = own.including(grid.upright_index(kidney.contour.points), motion[kidney.contour.frame])
     (fine,) = own.from_input(prior[None], motion[[frame]])
     box = grid.working_box(own.reach(motion))
     departs = changed is not None and grid.dimensions == 2 and len(kidney.probability) > 1

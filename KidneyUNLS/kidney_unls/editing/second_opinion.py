@@ -39,7 +39,7 @@ class SecondOpinion:
         wanted[self._frames.index(frame), box[0]] = True
         maps = np.zeros(grid.shape, np.float32)
         for (_, slices), found in run_network(
-            self._model, self._images, wanted, silent, _LOOKS[turn], view
+            self._model, self._images, wanted, silent, [_LOOKS[turn]], view
         ):
             maps[slices, *view] = found[..., KIDNEY]
         return grid.upright(grid.to_input(maps))
