@@ -16,7 +16,7 @@ from ..core.prompts import Click, Contour
 from ..core.segmentation import Kidney
 from ..core.series import Series
 from ..network.model import Model
-from .slices import ACROSS_COLUMNS, SHARP, Hints, Slices
+from .slices import ACROSS_COLUMNS, ACROSS_ROWS, SHARP, Hints, Slices
 
 _CONTEXT_MM = 55.0  # the network's window reaches this far beyond the side of an adult's kidney
 _PHASES = {2: 6, 3: 3}  # by the number of dimensions: a volume has many slices to outline
@@ -68,6 +68,11 @@ class HeldStill:
         across = self.slices(ACROSS_COLUMNS).swept(rough, within)
         sharp = self.slices(SHARP).swept(across, within, all_phases=True)
         return self.tidied((across + sharp) / 2)
+
+    def reworked(self, probability: Array, piece: Mask, *, include: bool) -> Array:
+        """With a rough piece added or taken out, and the slices through it outlined anew."""
+        rough = np.where(piece, include, probability)
+        return self.completed(self.slices(ACROSS_ROWS).swept(rough, piece), piece)
 
     def tidied(self, probability: Array) -> Array:
         """One kidney, whole: with its sinus, and with no stray part that the user did not click."""

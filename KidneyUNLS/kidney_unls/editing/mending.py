@@ -11,7 +11,7 @@ from ..core.arrays import Array, Mask
 from ..core.masks import strongest_part
 from ..core.prompts import Click
 from .held_still import HeldStill
-from .slices import ACROSS_ROWS, SHARP
+from .slices import SHARP
 
 # Lengths are those on a kidney of an adult's size.
 _THIN_MM = 2.0  # a difference no deeper than this is jitter, and not what a click is about
@@ -60,8 +60,7 @@ def _proposal(still: HeldStill, probability: Array, click: Click, distance: Arra
     differing = ((found > 0.5) == click.include) & (guide != click.include)
     clicked = strongest_part(np.exp(-slices.view(distance)[number] / _CLICK_MM), differing)
     piece = slices.extended(number, clicked) | (distance < _CLICK_MM)
-    rough = np.where(piece, click.include, probability)
-    return still.completed(still.slices(ACROSS_ROWS).swept(rough, piece), piece)
+    return still.reworked(probability, piece, include=click.include)
 
 
 def _distance_to(voxel: Sequence[int], shape: Sequence[int], spacing: Array) -> Array:

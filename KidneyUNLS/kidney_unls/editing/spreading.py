@@ -18,7 +18,6 @@ _HARDLY_ANY = 0.2  # of an outline; the automatic network may see only part of a
 _RECOGNISED = 0.6  # the two networks' Dice on the drawn slice
 _SLACK_MM = 12.0  # how far a kidney may reach beyond a guess at it
 _DISPUTED_MM = 4.0  # a difference deeper than this, on an adult's kidney, is a part and not jitter
-_UNDECIDED = 0.01  # this near a half, the prompted network has the last word
 
 
 class Spreading:
@@ -75,18 +74,20 @@ class Spreading:
         return dice(solid & on_slice, self._drawn) > _RECOGNISED
 
     def _yielding(self, seen: Array, still: HeldStill) -> Array:
-        """The automatic network's map, undecided about any part that the drawn slice disputes."""
-        slices = still.slices(self._axis)
-        drawn = slices.view(still.from_input(self._drawn))
+        """The automatic network's map, but for any part that the drawn slice disputes."""
+        slices, drawn = still.slices(SHARP), still.from_input(self._drawn)
+        drawn = drawn > drawn.max() / 2
         number = int(drawn.sum(axis=(1, 2)).argmax())
-        mine, theirs = drawn[number] > drawn.max() / 2, slices.view(seen)[number] > 0.5
-        missed, added = (
-            slices.extended(number, slices.opened(part, _DISPUTED_MM * still.area.scale))
-            for part in (mine & ~theirs, theirs & ~mine)
-        )
-        return np.asarray(
-            np.clip(seen, missed * (0.5 + _UNDECIDED), 1 - added * (0.5 + _UNDECIDED))
-        )
+        mine, theirs = slices.view(drawn)[number], slices.view(seen)[number] > 0.5
+        for include, part in ((True, mine & ~theirs), (False, theirs & ~mine)):
+            piece = slices.extended(number, slices.opened(part, _DISPUTED_MM * still.area.scale))
+            if include:
+                piece &= slices.inflated(slices.volume(number, mine) > 0)
+            if piece.any():
+                toward = np.maximum if include else np.minimum
+                reworked = toward(seen, still.reworked(seen, piece, include=include))
+                seen = np.where(ndimage.maximum_filter(piece, 3), reworked, seen)
+        return seen
 
 
 def _swept(planes: list[Slices], axis: int, drawn: Mask, guess: Mask) -> Mask:
