@@ -8,11 +8,11 @@ from __future__ import annotations
 
 import numpy as np
 
-from ..core.arrays import Array, Box
+from ..core.arrays import Array, Box, bounding_box
 from ..core.grid import WorkingGrid
 from ..core.progress import silent
 from ..core.series import Series
-from ..network.images import WorkingImages, working_frames, working_grid
+from ..network.images import preprocess
 from ..network.inference import KIDNEY, Look, network_view, run_network
 from ..network.model import Model
 
@@ -27,19 +27,23 @@ class SecondOpinion:
         others = np.linspace(0, series.frames - 1, _OTHER_FRAMES).astype(int)
         self._model, self._frames = model, sorted({frame, *others.tolist()})
         self.later_frames = [int(others[n]) for n in _LATER]
-        some = Series(series.pixels[self._frames], series.affine)
-        own = grid.magnified(working_grid(some).scale)
-        self._images = WorkingImages(own, working_frames(some, own))
+        self._grid, self._images = (
+            grid,
+            preprocess(Series(series.pixels[self._frames], series.affine)),
+        )
 
     def within(self, place: Box, frame: int, turn: int = 0) -> Array:
         """The probability of kidney over the upright frame, looked for in and around a box of it."""
-        grid = self._images.grid
-        box = grid.working_box(place, grid.voxels(_CONTEXT_MM) * (0, 1, 1))
+        grid, marked = self._images.grid, np.zeros(self._grid.input_shape, bool)
+        self._grid.upright(marked)[place] = True  # the network's grid may be turned otherwise
+        box = grid.working_box(
+            bounding_box(grid.upright(marked)), grid.voxels(_CONTEXT_MM) * (0, 1, 1)
+        )
         view, wanted = network_view([box], grid), np.zeros(self._images.frames.shape[:2], bool)
         wanted[self._frames.index(frame), box[0]] = True
         maps = np.zeros(grid.shape, np.float32)
         for (_, slices), found in run_network(
-            self._model, self._images, wanted, silent, [_LOOKS[turn]], view
+            self._model, self._images.stack, wanted, silent, [_LOOKS[turn]], view
         ):
             maps[slices, *view] = found[..., KIDNEY]
-        return grid.upright(grid.to_input(maps))
+        return self._grid.upright(grid.to_input(maps))
