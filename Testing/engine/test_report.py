@@ -7,7 +7,7 @@ from functools import cache
 import numpy as np
 import pytest
 
-from kidney_unls import KidneyUNLSError, Settings, measure_function, relabel, segment, write_results
+from kidney_unls import KidneyUNLSError, Settings, measure_function, segment, write_results
 from kidney_unls.function.change import least_change
 from kidney_unls.report.chart import round_ticks
 from kidney_unls.report.follow_up import FollowUp
@@ -25,8 +25,6 @@ GRAFT = {**SLICE, "slices": 10, "graft": True, "infarcted": 3}
 def measured(**options):
     series = phantom(**options).series
     result = segment(series, Settings(kidneys="transplant" if "graft" in options else "auto"))
-    if "graft" in options and result.evidence.kidneys[0].label != 3:
-        result = relabel(result, result.evidence.kidneys[0].label, 3)
     return series, result, measure_function(series, result)
 
 
