@@ -11,6 +11,7 @@ from scipy import ndimage
 
 from kidney_unls import Series, measure_function, read_series, relabel, remove_kidney, segment
 from kidney_unls.core.arrays import dice
+from kidney_unls.function.anatomy import length_mm
 from kidney_unls.function.bolus import arrival_frame
 from kidney_unls.function.regions import ARTERY
 from kidney_unls.function.wording import drainage_text, headline
@@ -59,7 +60,10 @@ def test_from_breathing_images_to_the_known_split(options):
     for label, kidney in enumerate(found["kidneys"].values(), 1):
         assert kidney["parenchyma_ml"] == pytest.approx(truth.parenchyma_ml[label], rel=0.15)
         assert kidney["cortex_ml"] + kidney["medulla_ml"] == pytest.approx(kidney["parenchyma_ml"])
-        assert kidney["length_mm"] == pytest.approx(110, rel=0.05)
+        assert kidney["length_mm"] == pytest.approx(110, abs=7.5)  # a pixel at each pole
+        assert length_mm(truth.labels[0] == label, truth.series.spacing) == pytest.approx(
+            110, rel=0.03
+        )
         assert kidney["nonenhancing_percent"] < 5
         inside = np.isin(function.regions, (3 * label - 2, 3 * label - 1))
         assert len(function.maps) == 3
