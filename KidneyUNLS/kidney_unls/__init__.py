@@ -5,7 +5,7 @@ from __future__ import annotations
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # Editors read these imports. At run time each name is imported on first use, from _MODULES, so
 # that the command and Slicer start quickly.

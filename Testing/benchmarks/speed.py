@@ -1,6 +1,6 @@
 """Times the product beside its baselines, in one run. Keep the machine idle.
 
-Parts: targets, panel, waits, scaling. All but a DICOM header is simulated.
+Parts: targets, release, panel, waits, scaling. All but a DICOM header is simulated.
 """
 
 import compileall
@@ -9,7 +9,9 @@ import subprocess
 import sys
 import tempfile
 import time
+from contextlib import chdir
 from dataclasses import replace
+from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -18,19 +20,19 @@ import SimpleITK as sitk
 from skimage.segmentation import chan_vese
 
 import kidney_unls
-from kidney_unls.core.parallel import in_threads
+from benchmarks.dicom import released
+from kidney_unls.core.arrays import bounding_box
 from kidney_unls.io.nifti import write_nifti
 from kidney_unls.level_set import LevelSet
 from kidney_unls.motion import tracking
 from kidney_unls.network.images import working_frames
-from kidney_unls.network.model import load_model
 from support import circle
 
 WORK = Path(tempfile.mkdtemp())
 PAPER_NETWORK = """
 import sys, time, numpy as np, tensorflow as tf
-from kidney_unls.training.networks import bcd_unet
-network = tf.function(bcd_unet())
+from kidney_unls.training.networks import Design, paper_filters
+network = tf.function(Design(filters=paper_filters()).build())
 for size, count in ((256, 80), (192, 12)):
     images = np.random.default_rng(0).random((count // 4, 4, size, size, 1), np.float32)
     network(images[0])
@@ -88,8 +90,14 @@ def row(name, ours, baseline=None, note=""):
     print(f"{name}: {ours:.3g} s{against} {note}", flush=True)
 
 
+@cache
 def standard():
     return kidney_unls.simulate_series(frames=80, size=256)
+
+
+@cache
+def volume():
+    return kidney_unls.simulate_series(frames=74, size=192, slices=30)
 
 
 def rigid_shifts(frames):
@@ -119,7 +127,7 @@ def tracking_targets(truth, evidence):
 
     def rigid():
         for label in (1, 2):
-            box = kidney_unls.arrays.bounding_box(truth.labels[0, 0] == label, 16)
+            box = bounding_box(truth.labels[0, 0] == label, 16)
             found["SimpleITK"] = (
                 np.array(list(rigid_shifts(series.pixels[:, 0, *box].astype(np.float32))))
                 * series.spacing[1]
@@ -157,7 +165,7 @@ def targets():
     cold, _ = segment_cold(series, 5)
     row("Cold command against the paper's network", cold, 80 * per_256)
     row("Cold command against Chan-Vese", cold, all_chan_vese)
-    cold, memory = segment_cold(kidney_unls.simulate_series(frames=74, size=192, slices=30).series)
+    cold, memory = segment_cold(volume().series)
     row("Cold command on 192x192x30x74", cold, 30 * 74 * per_192, f"({memory:.2f} GB)")
 
     evidence = result.evidence
@@ -175,27 +183,21 @@ def targets():
     )
     tracking_targets(truth, evidence)
 
-    images, model = np.ones((2, 112, 112), np.float32), load_model()
-    square = np.ones((2000, 2000), np.float32)
-    seconds = timed(lambda: list(in_threads(model.predict, [images] * 40)), 3) / 40
-    inference = 2 * multiplications_per_pixel() * images.size / seconds
-    peak = 2 * 2000**3 / timed(lambda: square @ square, 9)
-    print(f"Inference {inference / 1e9:.0f} GFLOP/s; a large matrix product {peak / 1e9:.0f}")
 
-
-def multiplications_per_pixel(width=16):
-    """Of the bundled network's convolutions."""
-    total, before = 9 * (8 * width) ** 2 * 6.5 / 64, 1
-    for level in range(3):
-        f = width << level
-        encoder, up, lstm, decoder = (
-            9 * f * (before + f),
-            2 * f * f,
-            9 * f * f * 4.5,
-            9 * f * f * 1.5,
-        )
-        total, before = total + (encoder + up + lstm + decoder) / 4**level, f
-    return total
+def against_the_release():
+    """The same files through the release, which is taken from the git history."""
+    for name, series, repeats in (("2D", standard().series, 5), ("3D", volume().series, 3)):
+        ours, memory = segment_cold(series, repeats)
+        with chdir(released(WORK)):  # where `python -m` looks first
+            theirs, _ = command(
+                "segment",
+                WORK / "series.nii.gz",
+                "-o",
+                WORK / "old",
+                "--overwrite",
+                repeats=repeats,
+            )
+        row(f"Cold command, {name}, against the release", ours, theirs, f"({memory:.2f} GB)")
 
 
 def panel():
@@ -206,7 +208,7 @@ def panel():
     row("Loading the module", timed(lambda: __import__("KidneyUNLS")))
     for name, series in (
         ("80 frames", standard().series),
-        ("192x192x30x74", kidney_unls.simulate_series(frames=74, size=192, slices=30).series),
+        ("192x192x30x74", volume().series),
     ):
         cold, _ = segment_cold(series)
         user, ticks = User(desktop), []
@@ -216,7 +218,7 @@ def panel():
             lambda ticks=ticks: ticks.append(time.perf_counter())
         )
         timer.start(1)
-        user.click("watchCheck")
+        user.ui.watchCheck.checked = False
 
         def step(title, work, baseline=None, name=name, ticks=ticks):
             ticks.clear()
@@ -228,30 +230,32 @@ def panel():
                 f"(longest hold {np.diff(ticks).max(initial=0) * 1000:.0f} ms)",
             )
 
-        def release(user=user):
-            user.logic.startContour().InvokeEvent(
-                user.logic.startContour().PointEndInteractionEvent
-            )
-            while not user.panel.player.status:
-                desktop.qt.processEvents(QtCore.QEventLoop.WaitForMoreEvents)
+        def release(user=user):  # a dragged corner, until the first answer shows
+            curve = user.logic.kidneyContour(1)
+            curve.InvokeEvent(curve.PointStartInteractionEvent)
+            corner = np.add(curve.GetNthControlPointPosition(0), (2, 0, 2))
+            curve.SetNthControlPointPosition(0, *corner)
+            curve.InvokeEvent(curve.PointEndInteractionEvent)
+            user.waitUntil(lambda: user.logic.display.replaced is not None)
 
         def scrub(user=user):
             for frame in range(20):
                 user.ui.frameSlider.value = frame
                 user.pause(1)
 
-        step("open", lambda user=user: user.click("openFileButton"))
-        step("Segment against the command", lambda user=user: user.click("segmentButton"), cold)
-        step("contour released until the front shows", release)
+        step("open", lambda user=user: user.click("openFileAction"))
+        step("Segment and function", lambda user=user: user.click("segmentButton"), cold)
+        user.pause(300)
+        step("contour released until the first answer", release)
+        step(
+            "and until all frames are outlined",
+            lambda u=user: u.waitUntil(lambda: not u.runner.busy),
+        )
+        user.waitUntilIdle()
         step("scrub 20 frames, drawn in software", scrub)
-        user.click("outlineButton")
-        step("spread a correction", lambda user=user: user.click("applyButton"))
-        step("measure function", lambda user=user: user.click("measureButton"))
-        for index, kind in enumerate(
-            (".nii.gz", ".nrrd", ".seq.nrrd", ".seg.nrrd", "into the scene")
-        ):
-            user.path, user.ui.formatCombo.currentIndex = WORK / f"{name}{index}", index
-            step(f"export {kind}", lambda user=user: user.click("exportButton"))
+        for kind in ("Nifti", "Nrrd", "Sequence", "Segmentation", "Scene"):
+            user.path = WORK / f"{name}{kind}"
+            step(f"export {kind}", lambda user=user, kind=kind: user.click(f"all{kind}Action"))
         assert not user.messages, user.messages
         timer.stop()
     desktop.widget.cleanup()
@@ -316,10 +320,18 @@ def scaling():
         row(name, seconds, note=f"({memory:.2f} GB)")
 
 
+PARTS = {
+    "targets": targets,
+    "release": against_the_release,
+    "panel": panel,
+    "waits": waits,
+    "scaling": scaling,
+}
+
 if __name__ == "__main__":
     compileall.compile_dir(Path(kidney_unls.__file__).parent, quiet=1)  # as an install does
     try:
-        for part in sys.argv[1:] or ("targets", "panel", "waits", "scaling"):
-            {"targets": targets, "panel": panel, "waits": waits, "scaling": scaling}[part]()
+        for part in sys.argv[1:] or PARTS:
+            PARTS[part]()
     finally:
         shutil.rmtree(WORK)
