@@ -45,5 +45,5 @@ class SecondOpinion:
         for (_, slices), found in run_network(
             self._model, self._images.stack, wanted, silent, [_LOOKS[turn]], view
         ):
-            maps[slices, *view] = found[..., KIDNEY]
+            maps[slices, view[0], view[1]] = found[..., KIDNEY]
         return self._grid.upright(grid.to_input(maps))
