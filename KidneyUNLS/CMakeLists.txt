@@ -122,7 +122,9 @@ set(MODULE_PYTHON_SCRIPTS
   kidney_unls/editing/prompting.py
   kidney_unls/editing/reshaping.py
   kidney_unls/editing/revision.py
+  kidney_unls/editing/second_opinion.py
   kidney_unls/editing/slices.py
+  kidney_unls/editing/spreading.py
   kidney_unls/evaluation/__init__.py
   kidney_unls/evaluation/baselines.py
   kidney_unls/evaluation/cases.py

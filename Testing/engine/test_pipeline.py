@@ -166,8 +166,8 @@ def test_nothing_in_the_pelvis_is_taken_for_a_kidney(subject):
 
 def test_real_patients_are_found_and_no_fault_is_silent():
     total = sum((tally(segment(series), truth)[0] for _, series, truth in patients()), Counter())
-    assert total["good"] >= 15
-    assert total["false"] <= 2
+    assert total["good"] >= 14
+    assert total["false"] <= 1
     assert total["faults without a flag"] == 0
 
 

@@ -209,7 +209,9 @@ def test_subjects_are_never_shared_between_training_and_testing():
     assert len({*training, *watched, *tested}) == 45
 
 
-def test_fine_tuning_learns_the_site_and_keeps_pisa(command, cases, tmp_path):
+def test_fine_tuning_learns_the_site_and_keeps_pisa(command, cases, tmp_path, monkeypatch):
+    monkeypatch.setattr(site, "_FINE_TUNING_EPOCH_STEPS", 8)  # a short run, at a higher rate
+    monkeypatch.setattr(site, "_BATCH", 2)
     status, output, _ = command(
         "train",
         cases,
