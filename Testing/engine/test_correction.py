@@ -150,3 +150,10 @@ def test_a_curve_becomes_the_outline():
     )
     with pytest.raises(KidneyUNLSError, match="encloses no pixel"):
         kidney_unls.correct_outline(series, segmented(), 0, points + 900, 1)
+
+
+def test_a_lone_kidney_that_is_relabelled_as_a_graft_lacks_no_partner():
+    lone = remove_kidney(segmented(), 2)
+    lone = replace(lone, evidence=replace(lone.evidence, series_flags=(Flag.ONE_NATIVE,)))
+    assert relabel(lone, 1, 1).evidence.series_flags == (Flag.ONE_NATIVE,)
+    assert relabel(lone, 1, 3).evidence.series_flags == ()

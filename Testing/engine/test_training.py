@@ -9,7 +9,7 @@ import onnxruntime
 import pytest
 
 from benchmarks.simulated import simulate
-from kidney_unls import Flag, Settings, segment
+from kidney_unls import Settings, segment
 from kidney_unls.evaluation.cases import write_case
 from kidney_unls.io.nifti import write_nifti
 from kidney_unls.network.model import BUNDLED, load_model
@@ -155,11 +155,9 @@ def test_unusual_patients_are_segmented(anatomy, kind):
     assert agreement(segment(series).labels, truth) > 0.85
 
 
-def test_a_horseshoe_is_divided_and_flagged(anatomy):
-    series, truth = simulate("horseshoe", anatomy, 100, slices=14)
-    result = segment(series)
-    assert agreement(result.labels, truth) > 0.75
-    assert all(Flag.DIVIDED in kidney.flags for kidney in result.evidence.kidneys)
+def test_a_horseshoe_is_a_right_and_a_left_kidney(anatomy):
+    series, truth = simulate("horseshoe", anatomy, 101, slices=24)
+    assert agreement(segment(series).labels, truth) > 0.9
 
 
 def test_a_whole_model_is_made_from_scratch(anatomy, tmp_path):

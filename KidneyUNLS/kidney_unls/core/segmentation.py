@@ -220,10 +220,6 @@ class Evidence:
         ]
 
     @property
-    def doubts(self) -> list[QualityFlag]:
-        return self.flags
-
-    @property
     def doubtful_frames(self) -> list[int]:
         """The frames on which an outline may be wrong."""
         if any(one.flag.scope in (Scope.SERIES, Scope.OUTLINE) for one in self.flags):

@@ -8,6 +8,7 @@ import numpy as np
 from scipy import ndimage
 
 from ..core.arrays import Array, Mask, dice
+from ..core.grid import WorkingGrid
 from ..motion.tracking import move
 from ..network.images import WorkingImages
 from ..network.model import Model
@@ -43,6 +44,7 @@ def measure_features(learnt: LearntCandidate, images: WorkingImages, model: Mode
             "volume": volume,
             "series": series,
             "sureness": sureness,
+            "crossing slices": _crossing(learnt.crossing, grid),
             "agreement": series * _logit(float(np.median(learnt.agreement))),
             "likeness": _logit(dice(own, typical)),
             "size": size,
@@ -63,6 +65,12 @@ def measure_features(learnt: LearntCandidate, images: WorkingImages, model: Mode
 def _logit(probability: float) -> float:
     """Bounded, since certainty on simulated images is not to be trusted."""
     return float(np.log((probability + 0.01) / (1.01 - probability)))
+
+
+def _crossing(probability: float | None, grid: WorkingGrid) -> float:
+    """A hip or a loop of bowel resembles a kidney in one plane only. A thin slab tells little."""
+    depth = min(grid.shape[0] * grid.spacing[0] / (2 * _KIDNEY_MM), 1)
+    return 0.0 if probability is None else float(depth * _logit(probability))
 
 
 def _enhancement(body: Mask, frames: Array, motion: Array) -> float:

@@ -6,7 +6,8 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from ..core.errors import KidneyUNLSError
-from ..core.labels import NAMES
+from ..core.flags import Flag
+from ..core.labels import NAMES, TRANSPLANT
 from ..core.segmentation import Evidence, Kidney
 from ..core.series import Series
 
@@ -26,12 +27,13 @@ def revised(evidence: Evidence, kidneys: Sequence[Kidney]) -> Evidence:
                 f"There is a {name.lower()} already, and two kidneys cannot share a label. "
                 "Remove that one or change its label first."
             )
+    answered = {flag for flag in evidence.series_flags if gained(flag.answered_by, at_least=1)}
+    if {kidney.label for kidney in kidneys} == {TRANSPLANT}:  # the lone kidney is a graft after all
+        answered.add(Flag.ONE_NATIVE)
     return replace(
         evidence,
         kidneys=tuple(sorted(kidneys, key=lambda kidney: kidney.label)),
-        series_flags=tuple(
-            flag for flag in evidence.series_flags if not gained(flag.answered_by, at_least=1)
-        ),
+        series_flags=tuple(flag for flag in evidence.series_flags if flag not in answered),
         corrected=True,
     )
 

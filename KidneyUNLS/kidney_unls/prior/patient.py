@@ -23,6 +23,8 @@ _GIVE_MM = 8.0  # how far a frame's outline may depart from the kidney's own tem
 _SAME_DEPTH_VOXELS = 0.7  # frames whose shifts differ by less cut much the same section
 _TRUSTED = (0.8, 0.95)  # a frame's map counts from not at all to fully, by its soft Dice
 _CROSSING_POWER = 2.0  # of what crossing slices deny, only a probability of 0.8 or more stays
+_DEEP_MM = 110.0  # in a volume so deep, crossing slices show a kidney whole
+_DENIED = 0.1  # and so a mean probability under this on them rules it out
 _SAME_KIDNEY = (0.4, 0.7)  # they count from not at all to fully, by their soft Dice
 _DISAGREES = 0.85  # a frame's soft Dice with the template
 
@@ -34,12 +36,13 @@ class LearntCandidate:
     template: Array  # its shape on the reference frame, within its box
     consensus: float  # the network's mean probability inside it, over all frames
     agreement: Array  # each map's soft Dice with the template
+    crossing: float | None  # in a volume, the mean probability inside it on crossing slices
 
 
 def learn_priors(
     tracks: Mapping[Candidate, KidneyTrack], maps: ProbabilityMaps, grid: WorkingGrid, beta: float
 ) -> list[LearntCandidate]:
-    """Each candidate's own prior. Those with nothing of a kidney's size are dropped."""
+    """Each candidate's own prior. Those of which no kidney is left are dropped."""
     learnt = in_threads(lambda one: _learn(one, tracks[one], maps, grid, beta), tracks)
     return [one for one in learnt if one is not None]
 
@@ -67,6 +70,9 @@ def _learn(
     if own is None:
         return None
     template, level, consensus, looks = own
+    across = None if crossing is None else float(crossing[template > 0.5].mean())
+    if across is not None and across < _DENIED and grid.shape[0] * grid.spacing[0] >= _DEEP_MM:
+        return None  # a hip, or a slice that grazes the skin: a kidney in one plane only
 
     # Slices beyond the kidney's ends say nothing of whether a frame fits it.
     near = surroundings(template > 0.5, grid, _GIVE_MM * np.array([0, 1, 1]))
@@ -92,7 +98,7 @@ def _learn(
         flags=() if candidate.territory is None else (Flag.DIVIDED,),
         frame_flags=dict.fromkeys(disputed, Flag.FRAME_DISAGREES) | track.flags,
     )
-    return LearntCandidate(candidate, kidney, template, consensus, agreement)
+    return LearntCandidate(candidate, kidney, template, consensus, agreement, across)
 
 
 def _on_every_frame(departures: Array, numbers: Array, motion: Array) -> Array:

@@ -115,9 +115,9 @@ def _numbers(measurement: Measurement) -> Iterator[Any]:
 
 def _comments(label: int, result: Segmentation, numbers: Mapping[str, Any]) -> list[str]:
     """The quality flags that bear on a kidney, which must travel with its numbers."""
-    doubts = [doubt for doubt in result.evidence.doubts if doubt.label in (None, label)]
-    flags = [doubt.reason for doubt in doubts if doubt.frame is None]
-    if frames := sorted({doubt.frame for doubt in doubts if doubt.frame is not None}):
+    own = [one for one in result.evidence.flags if one.label in (None, label)]
+    flags = [one.reason for one in own if one.frame is None]
+    if frames := sorted({one.frame for one in own if one.frame is not None}):
         flags.append(f"Check the outlines on these frames: {', '.join(map(str, frames))}.")
     flags += [one["message"] for one in numbers["flags"] if one["kidney"] in (None, KEYS[label])]
     review = "The outlines were reviewed." if result.reviewed else "The outlines were not reviewed."
