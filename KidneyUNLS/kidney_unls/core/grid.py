@@ -138,7 +138,7 @@ class WorkingGrid:
         source: list[slice] = []
         for small, large, part in zip(self.shape, self.upright_shape, box, strict=True):
             matrix = resize_matrix(int(large), small)[part]
-            source += bounding_box(matrix.any(axis=0))
+            source += bounding_box(matrix.sum(axis=0) > 0)
             weights.append(matrix[None, :, source[-1]])
         return resample(frames[:, *source], weights)
 

@@ -78,12 +78,9 @@ def infer_around(
     probability[np.isin(numbers, key_frames.numbers)] = to_bytes(key_frames.outputs[..., KIDNEY])
     if boxes:
         view, looks = network_view(boxes, grid), _looks(seen, _MORE_FRAMES)
-        for (frames, slices), found in run_network(
-            model, images.stack, seen, within(progress, 0, 0.8), looks, view
-        ):
-            probability[np.searchsorted(numbers, frames), slices, *view] = to_bytes(
-                found[..., KIDNEY]
-            )
+        in_view, part = probability[:, :, *view], within(progress, 0, 0.8)
+        for (frames, slices), found in run_network(model, images.stack, seen, part, looks, view):
+            in_view[np.searchsorted(numbers, frames), slices] = to_bytes(found[..., KIDNEY])
     seen[key_frames.numbers] = True
     clearest, crossing = next((candidate.reference for candidate in tracks), 0), None
     if boxes and grid.dimensions == 3:

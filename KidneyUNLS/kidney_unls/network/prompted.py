@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..core.arrays import Array, blur, bounding_box
+from ..core.arrays import Array, blur, bounding_box, sampling
 from .model import Model
 
 PATCH = 96  # pixels along each side
@@ -117,7 +117,5 @@ def outline(
 
 
 def _sampling(places: Array, size: int, step: float) -> Array:
-    """Linear weights that read `size` samples at `places`, `step` apart, without aliasing."""
-    weights = np.maximum(1 - np.abs(places[:, None] - np.arange(size)) / max(step, 1), 0)
-    weights *= (np.abs(places - (size - 1) / 2) <= size / 2)[:, None]
-    return np.asarray(weights / np.maximum(weights.sum(axis=1, keepdims=True), 1e-9), np.float32)
+    """As `sampling`, but 0 beyond the ends."""
+    return sampling(places, size, step) * (np.abs(places - (size - 1) / 2) <= size / 2)[:, None]

@@ -45,9 +45,9 @@ def _edge_indicator(still: Array, prior: Array, own: KidneyGrid) -> Array:
     axes = np.flatnonzero(np.array(own.shape) > 1)
     subtracted = still - _SUBTRACTED * still[still.mean(axis=(1, 2, 3)).argmin()]
     smooth = ndimage.gaussian_filter(subtracted, _EDGE_BLUR_MM / own.spacing[axes], axes=axes + 1)
-    strength = sum(
-        (np.gradient(smooth, own.spacing[axis], axis=axis + 1) ** 2).sum(axis=0) for axis in axes
-    )
+    strength = np.zeros(own.shape, np.float32)
+    for axis in axes:
+        strength += (np.gradient(smooth, own.spacing[axis], axis=axis + 1) ** 2).sum(axis=0)
     inside = prior > 0.5
     rim = ndimage.binary_dilation(inside) & ~inside
     typical = np.median(strength[rim]) if rim.any() else 0

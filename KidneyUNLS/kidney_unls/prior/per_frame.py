@@ -38,8 +38,8 @@ def frame_by_frame(
         model, images.stack, everything, progress, [Look(mirrored=None)]
     ):
         probability[index] = to_bytes(found[..., KIDNEY])
-    index = np.moveaxis(np.indices(grid.shape), 0, -1)
-    away = [np.linalg.norm((index - one.centre) * grid.spacing, axis=-1) for one in selected]
+    voxels = np.moveaxis(np.indices(grid.shape), 0, -1)
+    away = [np.linalg.norm((voxels - one.centre) * grid.spacing, axis=-1) for one in selected]
 
     kidneys = []
     for number, kidney in enumerate(selected):

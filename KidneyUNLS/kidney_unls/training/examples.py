@@ -83,7 +83,7 @@ def _framed(images: Array, slices: int, wanted: Array, rng: np.random.Generator)
     """Cut to a field of view, as the network's inputs. `images` are the slices, then the phases."""
     seen, kind = [slice(0, PATCH)] * 2, rng.random()
     for axis in rng.permutation(2)[: 2 if kind < 0.1 else 1 if kind < 0.28 else 0]:
-        length = rng.integers(28, 56) if kind > 0.2 else rng.integers(60, PATCH)
+        length = int(rng.integers(28, 56) if kind > 0.2 else rng.integers(60, PATCH))
         start = int(np.clip(rng.normal(0.5, 0.3 if length > 56 else 0.15), 0, 1) * (PATCH - length))
         seen[axis] = slice(start, start + length)
     if rng.random() < 0.04:  # a slanted border, as left by rotating

@@ -10,6 +10,7 @@ from ..core.contours import fill_polygon
 from ..network.prompted import (
     CONTOUR_MARGIN,
     GUIDE_MARGIN,
+    PATCH,
     Prompt,
     Window,
     prompted_inputs,
@@ -52,9 +53,8 @@ def prompted_examples(anatomy: Anatomy, rng: np.random.Generator) -> list[Exampl
         image = display(acquire(water, fat, rng, blurriest=2.8), rng)
         seen = [slice(0, _CANVAS)] * 2
         if rng.random() < 0.15 and not through_slices:  # the edge of the view may cut the kidney
-            seen[rng.integers(2)] = slice(
-                *[(rng.integers(40), None), (rng.integers(72, _CANVAS),)][rng.integers(2)]
-            )
+            start, stop = int(rng.integers(40)), int(rng.integers(72, _CANVAS))
+            seen[rng.integers(2)] = (slice(start, _CANVAS), slice(0, stop))[rng.integers(2)]
         if (share[-1][*seen] > 0.5).sum() < 10:
             seen = [slice(0, _CANVAS)] * 2
         own = wanted[:, *seen]
@@ -134,12 +134,14 @@ def _from_user(truth: Mask, rng: np.random.Generator) -> tuple[Prompt, Window]:
     kind = rng.random()
     if kind < 0.1:  # one click, with the size unknown
         click = _click(truth, rng)
-        side = Window.around(truth, _SQUARE, log_uniform(rng, 1.15, 4)).step[0] * 96
+        side = Window.around(truth, _SQUARE, log_uniform(rng, 1.15, 4)).step[0] * PATCH
         return Prompt(include=[click]), Window.at(np.array(click), side, _SQUARE)
     contour = drawn_contour(truth, rng) if kind < 0.85 else None
     if contour is not None and not contour.any():
         contour = truth
-    guide, include, exclude = None, [], []
+    guide = None
+    include: list[tuple[int, int]] = []
+    exclude: list[tuple[int, int]] = []
     if kind > 0.72:
         guide = _wrong_outline(truth, rng)
         errors = guide != truth

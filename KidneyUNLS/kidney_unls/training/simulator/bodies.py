@@ -184,10 +184,8 @@ def _cavity(air: Volume, aorta: Array, bifurcation: Array) -> Mask:
     body = ndimage.binary_fill_holes(~air.values[::2, ::2], np.ones((3, 3, 1)))
     deep = ndimage.minimum_filter(body, (21, 15, 1), mode="constant")
     deep = deep.repeat(2, 0).repeat(2, 1)[: air.values.shape[0], : air.values.shape[1]]
-    x, y, z = (
-        air.affine[axis, 3] + index * air.spacing[axis]
-        for axis, index in enumerate(np.indices(air.values.shape, sparse=True))
-    )
+    axes = zip(air.affine[:3, 3], air.values.shape, air.spacing, strict=True)
+    x, y, z = np.ix_(*(origin + np.arange(count) * size for origin, count, size in axes))
     order = np.argsort(aorta[:, 2])
     level = ndimage.uniform_filter1d(aorta[order, 1], len(aorta) // 20)
     front = np.interp(z, aorta[order, 2], level) - 8 - 0.3 * np.maximum(bifurcation[2] - 50 - z, 0)

@@ -143,9 +143,8 @@ def paint_scene(patient: Patient, view: View, moments: Array, rng: np.random.Gen
         on_scan = patient.as_scanned and any(
             kidney.centre is k.centre for k in patient.scan.kidneys
         )
-        if on_scan and not patient.enhances:
-            kidney = replace(kidney, function=0)  # noqa: PLW2901
-        paint_kidney(canvas, kidney, on_scan=on_scan)
+        in_ct = on_scan and not patient.enhances  # it has all the enhancement that it will get
+        paint_kidney(canvas, replace(kidney, function=0) if in_ct else kidney, on_scan=on_scan)
     if patient.body is None:
         scanned = patient.scan.image.contains(points.T)
         canvas.signal *= scanned
