@@ -1,10 +1,14 @@
 import shutil
+import time
+from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 from kidney_unls import KidneyUNLSError, Settings, segment, segment_contour
 from kidney_unls.network.model import BUNDLED, load_model
+from kidney_unls.network.runtime import Network
 from support import ROOT, agreement, circle, phantom
 
 RELEASED = ROOT / "Testing/released/model_1"  # a narrow network, barely trained on the phantom
@@ -43,3 +47,21 @@ def test_a_damaged_network_is_refused_by_name(tmp_path, source, name):
 
 def test_the_bundled_networks_are_small():
     assert sum(file.stat().st_size for file in BUNDLED.glob("*.onnx")) < 20e6
+
+
+def test_a_directml_session_runs_one_call_at_a_time(monkeypatch):
+    load_model()  # imports ONNX Runtime with its telemetry off
+    running, at_once, ends = [], [], [SimpleNamespace(shape=[1])]
+
+    def run(*_):
+        running.append(1)
+        time.sleep(0.01)
+        at_once.append(len(running))
+        return [running.pop()]
+
+    session = SimpleNamespace(run=run, get_inputs=lambda: ends, get_outputs=lambda: ends)
+    monkeypatch.setattr("onnxruntime.get_available_providers", lambda: ["DmlExecutionProvider"])
+    monkeypatch.setattr("onnxruntime.InferenceSession", lambda *_: session)
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(Network(b"").run, np.zeros((8, 1))))
+    assert at_once == [1] * 8

@@ -16,8 +16,12 @@ from .division import territories
 from .maps import KeyFrames
 
 _SMALLEST = {2: 250, 3: 8000}  # mm2 and mm3; a failed kidney can shrink to 10 mL
-_SEED_LEVEL = 0.3
-_MOST_CANDIDATES = 5
+_SEED_LEVEL = 0.3  # a probability; low, since breathing smears the mean over frames
+_SEED_BLUR_MM = 2.5  # joins the specks of one region
+_MOST_CANDIDATES = 5  # three kidneys, and two mistakes
+_BOX_REACH = 0.75  # of the farthest breath; the seed already spans part of it
+_BESIDE_MM = 10.0  # how far one frame's map may lie outside the seed
+_WHOLE_SLAB_MM = 32.0  # a thinner slab holds only part of the smallest kidney
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,9 +51,10 @@ def detect(key_frames: KeyFrames, grid: WorkingGrid) -> list[Candidate]:
 
 def size_of(mask: Mask, grid: WorkingGrid) -> float:
     """The size of a mask as a multiple of the smallest kidney that is looked for."""
-    return float(
-        mask.sum() * np.prod(grid.solver_spacing) / _SMALLEST[grid.dimensions] * _slab_gain(grid)
+    in_slab = (
+        1 if grid.dimensions == 2 else min(grid.shape[0] * grid.spacing[0] / _WHOLE_SLAB_MM, 1)
     )
+    return float(mask.sum() * np.prod(grid.solver_spacing) / (_SMALLEST[grid.dimensions] * in_slab))
 
 
 def surroundings(mask: Mask, grid: WorkingGrid, margin_mm: Array | float) -> Array:
@@ -58,13 +63,10 @@ def surroundings(mask: Mask, grid: WorkingGrid, margin_mm: Array | float) -> Arr
     return np.asarray(ndimage.maximum_filter(mask, size), np.float32)
 
 
-def _slab_gain(grid: WorkingGrid) -> float:
-    """A thin slab holds only part of a kidney."""
-    return 1 if grid.dimensions == 2 else max(32 / (grid.shape[0] * grid.spacing[0]), 1)
-
-
 def _seeds(mean: Array, grid: WorkingGrid) -> list[Mask]:
-    parts, _ = ndimage.label(ndimage.gaussian_filter(mean, 2.5 / grid.spacing) > _SEED_LEVEL)
+    parts, _ = ndimage.label(
+        ndimage.gaussian_filter(mean, _SEED_BLUR_MM / grid.spacing) > _SEED_LEVEL
+    )
     weight = np.bincount(parts.ravel(), (mean**2).ravel())[1:]
     seeds = (parts == part + 1 for part in np.argsort(-weight)[: 2 * _MOST_CANDIDATES])
     return [seed for seed in seeds if size_of(seed, grid) >= 1]
@@ -80,9 +82,9 @@ def _divided(seed: Mask, outputs: Array, grid: WorkingGrid) -> list[tuple[Mask, 
 def _describe(
     seed: Mask, territory: Mask | None, key_frames: KeyFrames, grid: WorkingGrid
 ) -> Candidate:
-    box = bounding_box(seed, grid.voxels(reach_mm(grid) * 0.75))
+    box = bounding_box(seed, grid.voxels(reach_mm(grid) * _BOX_REACH))
     outputs, inside = key_frames.outputs[:, *box], seed[box]
-    maps = outputs[..., KIDNEY] * surroundings(inside, grid, 10)
+    maps = outputs[..., KIDNEY] * surroundings(inside, grid, _BESIDE_MM)
     if territory is not None:
         maps *= (territory := territory[box])
     mean = maps.mean(axis=0)

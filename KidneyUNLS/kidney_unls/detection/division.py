@@ -7,11 +7,11 @@ import numpy as np
 from ..core.arrays import Array, Mask
 from ..core.grid import WorkingGrid
 
-_SURE = 0.8
-_LEAST_SHARE = 0.1
+_SURE = 0.8  # a probability; only such opinions mark a half
+_LEAST_SHARE = 0.1  # of the voxels; a smaller half is noise
 _APART_MM = 55.0  # the centres of one kidney's halves lie closer
-_ABREAST_MM = 35.0
-_ROUNDS = 4
+_ABREAST_MM = 35.0  # a horseshoe's halves lie at least this far apart, from right to left
+_ROUNDS = 4  # of fitting the ellipsoids, by when they have settled
 
 
 def territories(seed: Mask, opinions: Array, grid: WorkingGrid) -> list[Mask]:

@@ -23,9 +23,11 @@ _GIVE_MM = 8.0  # how far a frame's outline may depart from the kidney's own tem
 _SAME_DEPTH_VOXELS = 0.7  # frames whose shifts differ by less cut much the same section
 _TRUSTED = (0.8, 0.95)  # a frame's map counts from not at all to fully, by its soft Dice
 _CROSSING_POWER = 2.0  # of what crossing slices deny, only a probability of 0.8 or more stays
-_DEEP_MM = 110.0  # in a volume so deep, crossing slices show a kidney whole
-_DENIED = 0.1  # and so a mean probability under this on them rules it out
 _SAME_KIDNEY = (0.4, 0.7)  # they count from not at all to fully, by their soft Dice
+_DEEP_MM = 110.0  # in a volume so deep, they show a kidney whole
+_DENIED = 0.1  # and so a mean probability under this on them rules it out
+_SOFT_EDGE_MM = 2.0  # the template fades out within this
+_FAINT = 0.3  # a probability too low to move the outline
 _DISAGREES = 0.85  # a frame's soft Dice with the template
 
 
@@ -142,7 +144,7 @@ def _own_template(
     if size_of(body, grid) < 1:
         return None
     # The whole kidney includes its sinus, and nothing that only lies near it.
-    template *= np.maximum(surroundings(body, grid, 2), template < 0.3)
+    template *= np.maximum(surroundings(body, grid, _SOFT_EDGE_MM), template < _FAINT)
     template[ndimage.binary_fill_holes(body, _IN_PLANE) & ~body] = 1
     return template, level, float(consensus[body].mean()), float(clarity.sum() / clarity.max())
 
