@@ -13,6 +13,7 @@ from kidney_unls import Series, measure_function, read_series, relabel, remove_k
 from kidney_unls.core.arrays import dice
 from kidney_unls.function.anatomy import length_mm
 from kidney_unls.function.bolus import arrival_frame
+from kidney_unls.function.measurement import Missing
 from kidney_unls.function.regions import ARTERY
 from kidney_unls.function.wording import drainage_text, headline
 from kidney_unls.motion.compensation import align, motion_corrected
@@ -386,3 +387,17 @@ def test_a_scan_that_starts_late_has_no_baseline_and_one_of_a_few_phases_has():
     assert "reason" in late["kidneys"]["left"]["parenchyma_cm2"]
     assert phases["baseline_frames"] == 1
     assert phases["kidneys"]["left"]["cortex_medulla_ratio"] > 1.3
+
+
+def test_a_withheld_transit_takes_only_its_own_map_away(monkeypatch):
+    def undetermined(_):
+        raise Missing("The curve does not determine it.")
+
+    truth, result = graft(infarcted=3)
+    whole = remeasured(truth.series, result).maps
+    monkeypatch.setattr(
+        "kidney_unls.function.filtration.KidneyFit.vascular_transit_s", undetermined
+    )
+    assert (
+        set(remeasured(truth.series, result).maps) == set(whole) - {"vascular_transit_s"} != set()
+    )

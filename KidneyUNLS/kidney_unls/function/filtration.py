@@ -96,6 +96,11 @@ class KidneyFit:
     def delay_s(self) -> float:
         return float(self.plasma_weights @ self._aif.delays_s)
 
+    @property
+    def likeliest_transit_s(self) -> float:
+        """The vascular transit, however loosely the curve determines it."""
+        return float(np.exp(self.plasma_weights @ np.log(self._aif.transits_s)))
+
     def vascular_transit_s(self) -> float:
         return self._vascular_estimate(self._aif.transits_s)
 

@@ -45,7 +45,7 @@ class _VoxelModel:
     def __init__(self, study: Study, kidney: str) -> None:
         self._study, self._kidney, fit = study, kidney, study.good_fit(kidney)
         like, middle = slice(len(_NEAR)), len(_NEAR) // 2
-        transits = np.append(fit.vascular_transit_s() * np.exp(_NEAR), _OTHER_TRANSITS_S)
+        transits = np.append(fit.likeliest_transit_s * np.exp(_NEAR), _OTHER_TRANSITS_S)
         self._plasma = study.aif.plasma_after(np.array([fit.delay_s]), transits)
         self._tubules = integral(study.aif_times, self._plasma)
         self._tubules[like] = study.aif.tubules(self._plasma[like], np.array([fit.tubule]))[0]
