@@ -39,7 +39,10 @@ def main():
         report, console = Path(folder, "report.txt"), Path(folder, "console.txt")
         task = {"KIDNEYUNLS_TASK": f"{TASKS[options.task]}\n{options.k}\n{report}"}
         with report.open("w+", encoding="utf-8") as lines, console.open("wb") as output:
-            slicer = subprocess.Popen(command, env=os.environ | task, stdout=output, stderr=output)
+            # Slicer can leave an empty DICOM database in its working folder.
+            slicer = subprocess.Popen(
+                command, cwd=folder, env=os.environ | task, stdout=output, stderr=output
+            )
             while slicer.returncode is None:
                 time.sleep(1)
                 slicer.poll()
