@@ -16,9 +16,6 @@ from .outlining import settle
 from .prior.detail import with_detail
 from .prior.patient import LearntCandidate, learn_priors
 from .prior.per_frame import frame_by_frame
-from .watching import evolve
-
-__all__ = ["evolve", "examine", "segment", "settle"]
 
 
 def segment(

@@ -102,6 +102,12 @@ def sampling(places: Array, size: int, step: float = 1.0) -> Array:
     return np.asarray(weights / weights.sum(axis=-1, keepdims=True))
 
 
+def interpolate_slices(sections: Array, numbers: Array, start: int, stop: int) -> Array:
+    """All the slices from `start` to `stop`, from the `sections` at the rising `numbers`."""
+    places = np.interp(np.arange(start, stop), numbers, np.arange(len(numbers)))
+    return np.tensordot(sampling(places, len(numbers)), sections, 1)
+
+
 def resample(volumes: Array, weights: Sequence[Array]) -> Array:
     """Volumes (1 or n, slice, row, column) under weights (n, new, old) for each of the three axes."""
     across, down, along = weights

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+DAMAGED = "The file is truncated or damaged."
 _PACKAGE = __name__.partition(".")[0]
 # The libraries that turn a file's bytes into values. On bad bytes they raise errors of any type.
 _PARSERS = {
@@ -63,7 +64,7 @@ def reading(path: Path) -> Iterator[None]:
         if isinstance(error, OSError) and error.strerror:
             raise ReadError(path, f"{error.strerror}.") from error
         if isinstance(error, EOFError) or _came_from_a_parser(error):
-            raise ReadError(path, "The file is truncated or damaged.") from error
+            raise ReadError(path, DAMAGED) from error
         raise
 
 

@@ -11,6 +11,7 @@ from collections.abc import Iterable, Iterator
 from itertools import permutations
 
 import numpy as np
+from scipy import ndimage
 
 from ..network.preprocessing import PIXEL_MM, SIZE_MULTIPLE
 from .arrays import Array, Box, bounding_box, box_between, corners, resample, resize, resize_matrix
@@ -113,6 +114,24 @@ class WorkingGrid:
     def position(self, index: Array) -> Array:
         """RAS positions of working indices (..., 3)."""
         return np.asarray(self._origin + (index * self.spacing) @ self.directions)
+
+    def centroid(self, weights: Array) -> Array:
+        """The RAS position of the centre of mass of weights over the grid, which may all be 0."""
+        return self.position(np.array(ndimage.center_of_mass(weights + 1e-9)))
+
+    def is_axial(self, axis: int) -> bool:
+        """Whether the slices across an upright axis are."""
+        return bool(np.abs(self.directions[axis]).argmax() == 2)
+
+    def slices_across(self, axis: int) -> tuple[list[int], int]:
+        """The upright axes as (slice, row, column) for slices across one, and the rows' step, 1 or -1.
+
+        That puts the head, or else the front, at the top of each slice.
+        """
+        rest = [other for other in range(3) if other != axis]
+        downwards = self.directions[rest] @ (AXIAL if self.is_axial(axis) else CORONAL)[1]
+        row = int(np.abs(downwards).argmax())
+        return [axis, rest[row], rest[1 - row]], int(np.sign(downwards[row]))
 
     def voxels(self, length_mm: Array | float) -> Array:
         """A length in whole voxels along each axis; 0 across a single slice."""

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..core.arrays import Array, Box, enclosing, resize, sampling
+from ..core.arrays import Array, Box, enclosing, interpolate_slices, resize
 from ..core.grid import AXIAL, CORONAL
 from ..core.progress import Progress
 from ..network.images import Stack, WorkingImages
@@ -25,15 +25,13 @@ def infer_crossing(
 ) -> Array:
     """The probability of kidney on one frame, from axial slices, or coronal ones if it is axial."""
     grid = images.grid
-    plane = CORONAL if np.abs(grid.directions[0]).argmax() == 2 else AXIAL
-    cosines = plane @ grid.directions.T
-    normal = 1 + int(np.abs(cosines[0, 1:]).argmax())
-    down = max((0, 3 - normal), key=lambda axis: abs(cosines[1, axis]))
-    order = [normal, down, 3 - normal - down]
+    plane = CORONAL if grid.is_axial(0) else AXIAL
+    normal = 1 + int(np.abs(grid.directions[1:] @ plane[0]).argmax())
+    order, down = grid.slices_across(normal)
 
     def turned(volumes: Array) -> Array:
         """A view of (n, *grid) with those slices first, and the head or the front at the top."""
-        return volumes.transpose(0, *np.add(order, 1))[:, :, :: 1 if cosines[1, down] > 0 else -1]
+        return volumes.transpose(0, *np.add(order, 1))[:, :, ::down]
 
     size = np.maximum(np.rint((grid.spacing * grid.shape)[order[1:]] / PIXEL_MM), 1).astype(int)
     phases = None if images.stack.phases is None else resize(turned(images.stack.phases), size)
@@ -42,12 +40,9 @@ def infer_crossing(
     count = int(np.ceil((near.stop - near.start) * grid.spacing[normal] / _EVERY_MM))
     numbers = np.unique(np.linspace(near.start, near.stop - 1, count).round().astype(int))
     wanted = np.isin(np.arange(grid.shape[normal]), numbers)[None]
-    found = np.concatenate(
-        [one[..., KIDNEY] for _, one in run_network(model, stack, wanted, progress)]
-    )
+    found = np.array([one[..., KIDNEY] for _, one in run_network(model, stack, wanted, progress)])
 
     probability = np.zeros((1, *grid.shape), np.float32)
-    places = np.interp(np.arange(near.start, near.stop), numbers, np.arange(len(numbers)))
-    sections = np.tensordot(sampling(places, len(numbers)), found, 1)
+    sections = interpolate_slices(found, numbers, near.start, near.stop)
     turned(probability)[0, near] = resize(sections, turned(probability).shape[2:])
     return probability

@@ -5,7 +5,6 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import ndimage
 
 from ..core.arrays import Array, Mask, dice
 from ..core.grid import WorkingGrid
@@ -20,9 +19,7 @@ _KIDNEY_MM = 60.0  # the unit of length: about a kidney's diameter
 
 @dataclass(frozen=True, kw_only=True)
 class Features:
-    kidney: dict[
-        str, float
-    ]  # what tells a kidney from anything else, and a good outline from a poor
+    kidney: dict[str, float]  # what tells a kidney from the rest, and a good outline from a poor
     graft: dict[str, float]  # what tells a graft from a native kidney
     right: dict[str, float]  # what tells right from left; mirroring changes their signs
     centre: Array  # RAS, in kidney diameters
@@ -35,8 +32,7 @@ def measure_features(learnt: LearntCandidate, images: WorkingImages, model: Mode
     size = float(
         np.log((body.sum() * np.prod(grid.solver_spacing)) ** (1 / grid.dimensions) / _KIDNEY_MM)
     )
-    own = body[0] if grid.dimensions == 2 else body
-    typical = model.priors[grid.dimensions].registered_to(own, grid.solver_spacing) > 0.5
+    typical = model.priors[grid.dimensions].on_grid(body, grid) > 0.5
     centre = grid.position(learnt.kidney.centre)
     return Features(
         kidney={
@@ -46,7 +42,7 @@ def measure_features(learnt: LearntCandidate, images: WorkingImages, model: Mode
             "sureness": sureness,
             "crossing slices": _crossing(learnt.crossing, grid),
             "agreement": series * _logit(float(np.median(learnt.agreement))),
-            "likeness": _logit(dice(own, typical)),
+            "likeness": _logit(dice(body, typical)),
             "size": size,
             "size in a volume": volume * size,
             "enhancement": series
@@ -81,5 +77,4 @@ def _enhancement(body: Mask, frames: Array, motion: Array) -> float:
 
 def _middle(images: WorkingImages) -> Array:
     """Of the tissue in view. The scanner's x = 0 is often not the midline."""
-    weights = np.sqrt(np.maximum(images.frames[len(images.frames) // 2], 0)) + 1e-9
-    return images.grid.position(np.array(ndimage.center_of_mass(weights)))
+    return images.grid.centroid(np.sqrt(np.maximum(images.frames[len(images.frames) // 2], 0)))

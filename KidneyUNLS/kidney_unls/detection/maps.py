@@ -51,8 +51,8 @@ def infer_key_frames(model: Model, images: WorkingImages, progress: Progress) ->
     wanted[numbers] = True
     outputs = np.zeros((len(numbers), *images.grid.shape, 3), np.float32)
     looks = _looks(wanted, len(_LOOKS))
-    for (frames, slices), found in run_network(model, images.stack, wanted, progress, looks):
-        outputs[np.searchsorted(numbers, frames), slices] = found
+    for (frame, section), found in run_network(model, images.stack, wanted, progress, looks):
+        outputs[np.searchsorted(numbers, frame), section] = found
     return KeyFrames(numbers, outputs)
 
 
@@ -79,8 +79,8 @@ def infer_around(
     if boxes:
         view, looks = network_view(boxes, grid), _looks(seen, _MORE_FRAMES)
         in_view, part = probability[:, :, *view], within(progress, 0, 0.8)
-        for (frames, slices), found in run_network(model, images.stack, seen, part, looks, view):
-            in_view[np.searchsorted(numbers, frames), slices] = to_bytes(found[..., KIDNEY])
+        for (frame, section), found in run_network(model, images.stack, seen, part, looks, view):
+            in_view[np.searchsorted(numbers, frame), section] = to_bytes(found[..., KIDNEY])
     seen[key_frames.numbers] = True
     clearest, crossing = next((candidate.reference for candidate in tracks), 0), None
     if boxes and grid.dimensions == 3:

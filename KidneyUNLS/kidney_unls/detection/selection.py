@@ -19,7 +19,7 @@ from .assignment import assign, score
 from .features import measure_features
 
 _DOUBT = 0.2  # another answer that is so probable gets a flag
-_NOISIEST = 0.13  # of the tissue's signal; the simulator that taught the network stays below
+_NOISIEST = 0.13  # of the tissue's signal: the median departure of a pixel from its neighbours
 
 
 def select(

@@ -16,7 +16,7 @@ from .revision import check_frame
 from .second_opinion import SecondOpinion
 from .slices import Hints, slices_of
 
-_CORNERS = 8
+_CORNERS = 8  # of an offered contour: few enough to drag
 _LOOSENESS = 1.22  # so that straight lines between the corners still clear the outline
 _WINDOWS_MM = (90.0, 170.0, 320.0)  # for an infant's kidney, an adult's, and a polycystic one
 _FALLBACK_MM = 40.0  # the radius offered where the network sees nothing

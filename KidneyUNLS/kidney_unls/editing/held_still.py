@@ -11,7 +11,7 @@ from ..core.arrays import Array, Mask, nearest_voxel
 from ..core.contours import Section
 from ..core.grid import WorkingGrid
 from ..core.kidney_grid import KidneyGrid
-from ..core.masks import strongest_part
+from ..core.masks import holes_in_slices, strongest_part
 from ..core.prompts import Click, Contour
 from ..core.segmentation import Kidney
 from ..core.series import Series
@@ -21,7 +21,6 @@ from .slices import ACROSS_COLUMNS, ACROSS_ROWS, SHARP, Hints, Slices
 _CONTEXT_MM = 55.0  # the network's window reaches this far beyond the side of an adult's kidney
 _PHASES = {2: 6, 3: 3}  # by the number of dimensions: a volume has many slices to outline
 _FRAMES_PER_PHASE = 3  # averaged, against noise
-_IN_PLANE = ndimage.generate_binary_structure(2, 1)[None]
 
 
 class HeldStill:
@@ -78,7 +77,7 @@ class HeldStill:
         """One kidney, whole: with its sinus, and with no stray part that the user did not click."""
         inside = probability > 0.5
         body = strongest_part(probability, inside) | _parts_at(self._hints.include, inside)
-        holes = ndimage.binary_fill_holes(body, _IN_PLANE) & ~body
+        holes = holes_in_slices(body)
         holes &= ~_parts_at(self._hints.exclude, holes)
         tidy = probability * (ndimage.maximum_filter(body, 3) & (body | ~inside))
         tidy[ndimage.maximum_filter(holes, (1, 3, 3)) & (holes | body)] = 1

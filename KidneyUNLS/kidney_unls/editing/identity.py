@@ -8,7 +8,6 @@ from __future__ import annotations
 from dataclasses import replace
 
 import numpy as np
-from scipy import ndimage
 
 from ..core.arrays import Array, Mask
 from ..core.flags import Flag, Scope
@@ -75,13 +74,8 @@ def side_in_body(series: Series, grid: WorkingGrid, frame: int, inside: Mask) ->
     if np.abs(grid.directions[:, 0]) @ ((np.array(grid.shape) - 1) * grid.spacing) < _WHOLE_BODY_MM:
         return None
     image = grid.shrink(series.pixels[frame])
-    body, kidney = (
-        grid.position(np.array(ndimage.center_of_mass(weights + 1e-9)))[0]
-        for weights in (
-            np.sqrt(image - image.min()),
-            grid.shrink_within(inside[None], grid.whole)[0],
-        )
-    )
+    body = grid.centroid(np.sqrt(image - image.min()))[0]
+    kidney = grid.centroid(grid.shrink_within(inside[None], grid.whole)[0])[0]
     if abs(kidney - body) < _OFF_CENTRE_MM:
         return None
     return RIGHT if kidney > body else LEFT  # x grows to the patient's right

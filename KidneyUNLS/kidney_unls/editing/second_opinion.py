@@ -42,8 +42,8 @@ class SecondOpinion:
         view, wanted = network_view([box], grid), np.zeros(self._images.frames.shape[:2], bool)
         wanted[self._frames.index(frame), box[0]] = True
         maps = np.zeros(grid.shape, np.float32)
-        for (_, slices), found in run_network(
+        for (_, section), found in run_network(
             self._model, self._images.stack, wanted, silent, [_LOOKS[turn]], view
         ):
-            maps[slices, view[0], view[1]] = found[..., KIDNEY]
+            maps[section][view] = found[..., KIDNEY]
         return self._grid.upright(grid.to_input(maps))

@@ -8,28 +8,20 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import ndimage
 
-from ..core.arrays import Array, Mask, bounding_box, corners, nearest_voxel, sampling
+from ..core.arrays import Array, Mask, bounding_box, corners, interpolate_slices, nearest_voxel
 from ..core.contours import Section, fill_polygon
 from ..core.grid import WorkingGrid
 from ..core.parallel import in_threads
 from ..core.series import Series
 from ..network.model import Model
-from ..network.prompted import (
-    CONTOUR_MARGIN,
-    GUIDE_MARGIN,
-    PROMPTED,
-    Prompt,
-    Window,
-    outline,
-)
+from ..network.prompted import CONTOUR_MARGIN, GUIDE_MARGIN, Prompt, Window, outline
 
 # The upright axes. A kidney's ends show poorly on the slices that graze it, and well on those that
 # cross them, so a volume is swept across its rows, then across its columns, and then as it is shown.
 SHARP, ACROSS_ROWS, ACROSS_COLUMNS = range(3)
-_FEET, _BACK = np.array([0, 0, -1]), np.array([0, -1, 0])  # in RAS
 _STRIDE = 0.12  # of the cube root of the kidney's volume; slices nearer than that tell nothing new
 _LOOSENESS = 0.1  # of the root of a section's area; with more, the estimate grows at each sweep
-_GROWING_ROUNDS = 2
+_GROWING_ROUNDS = 2  # each sees only a little beyond the last outline
 _ELONGATION = 2.0  # a kidney's length over its width
 _ZOOMS = (0.92, 1.08)  # the network errs differently at each size
 
@@ -59,11 +51,8 @@ class Slices:
         hints: Hints,
     ) -> None:
         """`phases` (n, ...) show the same anatomy at different times; `spacing` is in millimetres."""
-        rest = [other for other in range(3) if other != axis]
-        self._is_axial = np.abs(grid.directions[axis]).argmax() == 2
-        downwards = grid.directions[rest] @ (_BACK if self._is_axial else _FEET)
-        row = int(np.abs(downwards).argmax())
-        self._order, self._down = [axis, rest[row], rest[1 - row]], int(np.sign(downwards[row]))
+        self._is_axial = grid.is_axial(axis)
+        self._order, self._down = grid.slices_across(axis)
         self._model, self._hints, self._shape = model, hints, phases.shape[1:]
         self._phases = [self.view(phase) for phase in phases]
         self._thickness, self._spacing = spacing[axis], spacing[self._order[1:]]
@@ -87,7 +76,7 @@ class Slices:
         """The same for what the slice's include click lies in, seen in a window of that size."""
         prompt = self._prompt(number)
         window = Window.at(np.array(prompt.include[0]), side_mm, self._spacing)
-        return np.asarray(outline(self._model, self._phases[0][number], prompt, window)[PROMPTED])
+        return outline(self._model, self._phases[0][number], prompt, window)
 
     def redrawn(self, number: int, guide: Mask) -> Array:
         """The probability of what a rough outline on the slice, and its prompts, point at."""
@@ -167,13 +156,12 @@ class Slices:
             found = [
                 outline(self._model, one[number], prompt, window, mirror=False) for one in images
             ]
-            return np.asarray(np.mean(found, axis=0)[PROMPTED])
+            return np.asarray(np.mean(found, axis=0))
 
         known = {n: sections[n] for n in (used[0] - 1, used[-1] + 1) if 0 <= n < len(sections)}
         known |= zip(numbers, in_threads(look, range(len(numbers))), strict=True)
-        places = np.interp(np.arange(used[0], used[-1] + 1), sorted(known), np.arange(len(known)))
-        stacked = [known[number] for number in sorted(known)]
-        sections[used[0] : used[-1] + 1] = np.tensordot(sampling(places, len(known)), stacked, 1)
+        at, start, stop = np.array(sorted(known)), used[0], used[-1] + 1
+        sections[start:stop] = interpolate_slices(np.array([known[n] for n in at]), at, start, stop)
         return swept
 
     def _carefully(
@@ -188,7 +176,7 @@ class Slices:
             return outline(self._model, image, prompt, window, mirror=len(turns) == len(_ZOOMS))
 
         turns = range(max(len(self._phases), len(_ZOOMS)))
-        return np.asarray(np.mean(list(in_threads(look, turns)), axis=0)[PROMPTED])
+        return np.asarray(np.mean(list(in_threads(look, turns)), axis=0))
 
     def _prompt(self, number: int, stride: int = 1) -> Prompt:
         """The user's contour on that slice, and the clicks within half a stride of it."""

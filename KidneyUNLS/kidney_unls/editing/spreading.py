@@ -63,9 +63,8 @@ class Spreading:
                 maps.append(still.from_input(self._opinion.within(place, frame, turn), frame))
         seen = np.mean(maps, axis=0)
         seen *= ndimage.maximum_filter(strongest_part(rough, seen > 0.5), 3)
-        if (
-            self._axis == SHARP
-        ):  # an outline on a reformatted slice is too unsure to dispute anything
+        # An outline on a reformatted slice is too unsure to dispute anything.
+        if self._axis == SHARP:
             seen = self._yielding(seen, still)
         return still.tidied((seen + still.slices(SHARP).swept(seen)) / 2)
 

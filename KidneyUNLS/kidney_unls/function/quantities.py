@@ -23,7 +23,7 @@ class Quantity:
         return f"{value:z.{self.decimals}f}"
 
 
-SPLIT, SIZE, PERFUSION, FILTRATION, DRAINAGE, CURVE = GROUPS = (
+SPLIT, SIZE, PERFUSION, FILTRATION, DRAINAGE, CURVE = (
     "Split function",
     "Size",
     "Perfusion",

@@ -12,7 +12,7 @@ from typing import IO, Any
 import numpy as np
 
 from ..core.arrays import Array
-from ..core.errors import KidneyUNLSError, reading
+from ..core.errors import DAMAGED, KidneyUNLSError, reading
 from ..core.series import SIMULATED_MARK, Series, check_size
 from ..core.times import UNKNOWN, credible
 from .exam.scan import Scan
@@ -28,7 +28,6 @@ _MIRRORED = (
     "Its qform and sform mirror each other, so programs disagree on which side is which. Copy the "
     f"right one over the other (fslorient -copyqform2sform, or -copysform2qform). Or: {REMEDY}"
 )
-_DAMAGED = "The file is truncated or damaged."
 _EVEN_STEPS_S = 0.01  # steps that differ by less are one step, rounded
 
 
@@ -37,7 +36,7 @@ def open_nifti(file: File) -> Scan:
     header = _header(file)
     sizes = (*map(int, header.get_data_shape()), 1, 1)
     if min(sizes) < 1:
-        raise KidneyUNLSError(_DAMAGED)
+        raise KidneyUNLSError(DAMAGED)
     if sum(size > 1 for size in sizes[3:]) > 1:
         raise KidneyUNLSError("It has a fifth axis. Save one echo or contrast as a 4D file.")
     shape = (prod(sizes[3:]), *sizes[2::-1])
@@ -135,7 +134,7 @@ def _header(file: File) -> Any:
     for kind in (nib.Nifti1Header, nib.Nifti2Header):
         if kind.may_contain_header(start):
             return kind(start[: kind.sizeof_hdr], check=False)
-    raise KidneyUNLSError(_DAMAGED)
+    raise KidneyUNLSError(DAMAGED)
 
 
 def _frames(file: File, header: Any, shape: tuple[int, ...]) -> Iterator[Array]:
@@ -145,7 +144,7 @@ def _frames(file: File, header: Any, shape: tuple[int, ...]) -> Iterator[Array]:
         stream.seek(header.get_data_offset() or header.single_vox_offset)
         for _ in range(shape[0]):
             if len(stored := stream.read(frame_bytes)) < frame_bytes:
-                raise KidneyUNLSError(_DAMAGED)
+                raise KidneyUNLSError(DAMAGED)
             frame = np.frombuffer(stored, dtype).reshape(shape[1:])
             is_scaled = slope is not None and (slope, intercept) != (1, 0)
             yield frame * np.float32(slope) + np.float32(intercept) if is_scaled else frame

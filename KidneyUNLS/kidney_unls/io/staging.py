@@ -8,7 +8,7 @@ from __future__ import annotations
 import glob
 import os
 import shutil
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -31,17 +31,10 @@ from .record import (
 __all__ = [
     "AlreadyExistsError",
     "InTheWayError",
-    "check_free",
     "check_writable",
     "staged",
     "write_text",
 ]
-
-
-def check_free(paths: Iterable[Path], *, overwrite: bool, inputs: Collection[Path] = ()) -> None:
-    """Refuse at once the files that `staged` would refuse after the work."""
-    for path in paths:
-        check_writable(path.parent, [path.name], overwrite=overwrite, inputs=inputs)
 
 
 def check_writable(

@@ -30,14 +30,14 @@ class Stack:
     def _normalised_phases(self) -> Array | None:
         return None if self.phases is None else normalise_phases(self.phases)
 
-    def inputs(self, frames: Array, slices: Array) -> Array:
-        """What the network is given for these images: (n, rows, columns, inputs)."""
+    def inputs(self, frame: int, section: int) -> Array:
+        """What the network is given for one image: (rows, columns, inputs)."""
         last, phases = self.frames.shape[1] - 1, self._normalised_phases
         neighbours = (
-            self.frames[frames, np.clip([slices - 1, slices + 1], 0, last)] if last else None
+            self.frames[frame, np.clip([section - 1, section + 1], 0, last)] if last else None
         )
         return network_inputs(
-            self.frames[frames, slices], None if phases is None else phases[:, slices], neighbours
+            self.frames[frame, section], None if phases is None else phases[:, section], neighbours
         )
 
 

@@ -34,19 +34,23 @@ def run_network(
     progress: Progress,
     looks: Sequence[Look] = (Look(),),
     view: Box = (slice(None), slice(None)),
-) -> Iterator[tuple[tuple[Array, Array], Array]]:
-    """Yield (frame and slice indices, mean outputs) for the `wanted` images, within `view`."""
-    frame, section = np.nonzero(wanted)
-    parity = (wanted.cumsum(axis=0)[wanted] + section) % 2
+) -> Iterator[tuple[tuple[int, int], Array]]:
+    """Yield ((frame, slice), mean outputs) for each of the `wanted` images, within `view`.
 
-    def predict(number: int) -> tuple[tuple[Array, Array], Array]:
-        some = slice(number, number + 1)  # more would fall out of the processor's cache
-        inputs = stack.inputs(frame[some], section[some])[:, *view, : model.network.inputs]
-        outputs = [_look(model, inputs, one.zoom, parity[some] == one.mirrored) for one in looks]
-        return (frame[some], section[some]), mean_outputs(np.array(outputs))
+    They go one at a time, since a batch would fall out of the processor's cache.
+    """
+    places = np.argwhere(wanted).tolist()
+    showings = wanted.cumsum(axis=0)
 
-    for number, found in enumerate(in_threads(predict, range(len(frame)))):
-        progress("Running BCD-UNet", number / len(frame))
+    def predict(place: list[int]) -> tuple[tuple[int, int], Array]:
+        frame, section = place
+        inputs = stack.inputs(frame, section)[*view, : model.network.inputs]
+        parity = (showings[frame, section] + section) % 2
+        outputs = [_look(model, inputs, one.zoom, parity == one.mirrored) for one in looks]
+        return (frame, section), mean_outputs(np.array(outputs))
+
+    for number, found in enumerate(in_threads(predict, places)):
+        progress("Running BCD-UNet", number / len(places))
         yield found
 
 
@@ -69,23 +73,23 @@ def network_view(boxes: list[Box], grid: WorkingGrid) -> Box:
     return tuple(view)
 
 
-def _look(model: Model, inputs: Array, zoom: float, mirrored: Mask) -> Array:
+def _look(model: Model, inputs: Array, zoom: float, mirrored: bool) -> Array:
     """The network learnt small images with black around them, and errs without it."""
-    size = inputs.shape[1:3]
+    size = inputs.shape[:2]
     shown = np.rint(np.multiply(size, zoom)).astype(int)
     sheet = np.maximum(shown + -shown % _SIDE_MULTIPLE, PATCH)
-    place = (slice(None), *map(slice, (sheet - shown) // 2, (sheet + shown) // 2))
-    padded = np.zeros((len(inputs), *sheet, inputs.shape[-1]), np.float32)
+    place = tuple(map(slice, (sheet - shown) // 2, (sheet + shown) // 2))
+    padded = np.zeros((*sheet, inputs.shape[-1]), np.float32)
     padded[place] = _resized(inputs, tuple(shown))
-    padded[mirrored] = padded[mirrored, :, ::-1]
-    outputs = model.network.run(padded)
-    outputs[mirrored] = outputs[mirrored, :, ::-1]
-    outputs[mirrored, ..., MIDLINE_ONWARD] = 1 - outputs[mirrored, ..., MIDLINE_ONWARD]
+    across = -1 if mirrored else 1
+    outputs = model.network.run(padded[None, :, ::across])[0, :, ::across]
+    if mirrored:
+        outputs[..., MIDLINE_ONWARD] = 1 - outputs[..., MIDLINE_ONWARD]
     return _resized(outputs[place], size)
 
 
-def _resized(images: Array, size: tuple[int, ...]) -> Array:
-    """Images (n, rows, columns, channels) with so many rows and columns."""
-    if images.shape[1:3] == size:
-        return images
-    return np.moveaxis(resize(np.ascontiguousarray(np.moveaxis(images, -1, 1)), size), 1, -1)
+def _resized(image: Array, size: tuple[int, ...]) -> Array:
+    """An image (rows, columns, channels) with so many rows and columns."""
+    if image.shape[:2] == size:
+        return image
+    return np.moveaxis(resize(np.ascontiguousarray(np.moveaxis(image, -1, 0)), size), 0, -1)

@@ -9,8 +9,8 @@ from ..core.arrays import Array, blur
 PIXEL_MM = 2.5
 PATCH = 112  # the side in pixels of the images that the network learnt from
 SIZE_MULTIPLE = 8  # of the working grid's rows and columns
-_NEIGHBOURHOOD_MM = 45.0
-_BRIGHTEST = 4.0
+_NEIGHBOURHOOD_MM = 45.0  # wider than a kidney's parts, narrower than a coil's shading
+_BRIGHTEST = 4.0  # times the tissue nearby; an artery or urine would swamp the rest
 
 
 def network_inputs(

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..core.arrays import Array, blur, bounding_box, sampling
+from ..core.arrays import Array, blur, bounding_box, corners, sampling
 from .model import Model
 
 PATCH = 96  # pixels along each side
@@ -21,7 +21,7 @@ PROMPTED, KIDNEY = range(2)  # the outputs: the object pointed at; within it, th
 CONTOUR_MARGIN, GUIDE_MARGIN = 1.25, 1.6
 _CLICK_PIXELS = 2.5  # a click's Gaussian radius
 _SURROUNDINGS_PIXELS = 8.0  # brightness is judged this far around the prompt
-_MOST_DEVIATIONS = 4.0
+_MOST_DEVIATIONS = 4.0  # standard deviations; brighter spots would swamp the rest
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -48,8 +48,8 @@ class Window:
     @classmethod
     def around(cls, mask: Array, spacing: Array, margin: float) -> Window:
         """Centred on the mask, and `margin` times as wide as its longer side."""
-        ends = np.array([(part.start, part.stop) for part in bounding_box(mask)])
-        return cls.at(ends.mean(axis=1) - 0.5, margin * (np.ptp(ends, 1) * spacing).max(), spacing)
+        start, stop = corners(bounding_box(mask))
+        return cls.at((start + stop - 1) / 2, margin * ((stop - start) * spacing).max(), spacing)
 
     def cut(self, images: Array) -> Array:
         """Images (..., rows, columns) as patches; 0 beyond their edges."""
@@ -106,14 +106,14 @@ def prompted_inputs(image: Array, prompt: Prompt, window: Window) -> Array:
 def outline(
     model: Model, image: Array, prompt: Prompt, window: Window, *, mirror: bool = True
 ) -> Array:
-    """The probabilities (2, rows, columns), PROMPTED and KIDNEY, on an upright image.
+    """The probability of the object pointed at, on an upright image.
 
     With `mirror`, the mirror image is averaged in, which takes twice as long.
     """
     inputs = prompted_inputs(image, prompt, window)
-    found = model.prompted.run(np.stack([inputs, inputs[:, ::-1]][: 1 + mirror]))
+    found = model.prompted.run(np.stack([inputs, inputs[:, ::-1]][: 1 + mirror]))[..., PROMPTED]
     found[1:] = found[1:, :, ::-1]
-    return window.paste(np.moveaxis(found.mean(axis=0), -1, 0), image.shape)
+    return window.paste(found.mean(axis=0), image.shape)
 
 
 def _sampling(places: Array, size: int, step: float) -> Array:

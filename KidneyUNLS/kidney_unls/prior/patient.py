@@ -11,14 +11,13 @@ from scipy import ndimage
 from ..core.arrays import Array
 from ..core.flags import Flag
 from ..core.grid import WorkingGrid
-from ..core.masks import strongest_part
+from ..core.masks import holes_in_slices, strongest_part
 from ..core.parallel import in_threads
 from ..core.segmentation import Kidney, to_bytes
 from ..detection.candidates import Candidate, size_of, surroundings
 from ..detection.maps import ProbabilityMaps
 from ..motion.tracking import KidneyTrack, move
 
-_IN_PLANE = ndimage.generate_binary_structure(2, 1)[None]
 _GIVE_MM = 8.0  # how far a frame's outline may depart from the kidney's own template
 _SAME_DEPTH_VOXELS = 0.7  # frames whose shifts differ by less cut much the same section
 _TRUSTED = (0.8, 0.95)  # a frame's map counts from not at all to fully, by its soft Dice
@@ -145,7 +144,7 @@ def _own_template(
         return None
     # The whole kidney includes its sinus, and nothing that only lies near it.
     template *= np.maximum(surroundings(body, grid, _SOFT_EDGE_MM), template < _FAINT)
-    template[ndimage.binary_fill_holes(body, _IN_PLANE) & ~body] = 1
+    template[holes_in_slices(body)] = 1
     return template, level, float(consensus[body].mean()), float(clarity.sum() / clarity.max())
 
 

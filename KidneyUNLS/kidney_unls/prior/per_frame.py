@@ -60,5 +60,4 @@ def _prior(probability: Array, model: Model, grid: WorkingGrid, beta: float) -> 
     body = strongest_part(probability, probability > 127)
     if size_of(body, grid) < 1:
         return label_probability(np.zeros(body.shape), population.shapes, beta)
-    own = body[0] if grid.dimensions == 2 else body
-    return population.registered_to(own, grid.solver_spacing, beta).reshape(body.shape)
+    return population.on_grid(body, grid, beta)

@@ -15,6 +15,7 @@ import numpy as np
 from scipy import ndimage
 
 from ..core.arrays import Array, Mask
+from ..core.grid import WorkingGrid
 
 _SIZE = 41  # samples along each canonical axis
 _REACH = 3.2  # standard deviations from the centre to the grid's edge
@@ -62,6 +63,11 @@ class ShapePrior:
             probability, to_prior, offset, mask.shape, order=1, mode="nearest"
         )
         return moved
+
+    def on_grid(self, body: Mask, grid: WorkingGrid, beta: float = 1.0) -> Array:
+        """The same for a mask (slice, row, column) on the working grid, which may be one slice."""
+        own = body[0] if grid.dimensions == 2 else body
+        return self.registered_to(own, grid.solver_spacing, beta).reshape(body.shape)
 
 
 def _register(mask: Mask, spacing: Array, count: Array) -> tuple[Array, Array]:

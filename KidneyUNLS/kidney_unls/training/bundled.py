@@ -104,7 +104,7 @@ def write_model(
     export.write_network(folder, design, networks["automatic"])
     export.export_onnx(networks["prompted"], folder / PROMPTED)
 
-    solids = [shape.depth > 0 for shape in training.shapes[:_PRIOR_SHAPES]]
+    solids = [form.depth > 0 for form in training.shapes[:_PRIOR_SHAPES]]
     sections = [solid[:, solid.sum(axis=(0, 2)).argmax()] for solid in solids]  # largest coronal
     export.write_priors(folder, {2: ShapePrior.build(sections), 3: ShapePrior.build(solids)})
     history = {kind: json.loads((work / kind / HISTORY).read_bytes()) for kind in courses}

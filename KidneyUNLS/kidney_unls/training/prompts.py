@@ -7,6 +7,7 @@ from scipy import ndimage
 
 from ..core.arrays import Array, Mask, blur
 from ..core.contours import fill_polygon
+from ..core.masks import strongest_part
 from ..network.prompted import (
     CONTOUR_MARGIN,
     GUIDE_MARGIN,
@@ -45,7 +46,8 @@ def prompted_examples(anatomy: Anatomy, rng: np.random.Generator) -> list[Exampl
             break
     share = shares[rng.integers(len(shares))]
     if not on_kidney:
-        share = share * ndimage.binary_dilation(_largest_part(share[0] > 0.5))
+        inside = share[0] > 0.5
+        share = share * ndimage.binary_dilation(strongest_part(inside, inside))
     wanted = np.stack([share[0], share[0] * on_kidney])
     fat, *moments = slices_of(canvas, canvas.signal)[:, 0]
     examples = []
@@ -148,7 +150,7 @@ def _from_user(truth: Mask, rng: np.random.Generator) -> tuple[Prompt, Window]:
         for _ in range(rng.integers(0, 5)):
             if not (errors := errors & ndimage.binary_opening(errors)).any():
                 break
-            part = _largest_part(errors)
+            part = strongest_part(errors, errors)
             click = _click(part, rng)
             (include if truth[click] else exclude).append(click)
             errors &= ~part
@@ -199,8 +201,3 @@ def _click(region: Mask, rng: np.random.Generator) -> tuple[int, int]:
     depth = blur(region.astype(np.float32), 3.0) * region
     row, column = rng.choice(np.argwhere(depth >= rng.uniform(0.7, 1) * depth.max()))
     return int(row), int(column)
-
-
-def _largest_part(mask: Mask) -> Mask:
-    parts, _ = ndimage.label(mask)
-    return np.asarray(parts == np.bincount(parts[mask]).argmax())

@@ -20,7 +20,7 @@ from ..core.labels import NAMES, NOT_LABELLED, RESEARCH_ONLY
 from ..core.series import Series
 from ..evaluation.cases import REFERENCE, read_case
 from ..evaluation.comparison import compare_methods
-from ..io.staging import check_free, staged
+from ..io.staging import check_writable, staged
 from ..network import model
 from ..prior.population import ShapePrior
 from ..report.chart import Line, plot
@@ -105,7 +105,7 @@ def train_on_cases(
     overwrite: bool = False,
 ) -> list[dict[str, Any]]:
     """Write a model folder. Returns the held-out scores of the bundled model and the new one."""
-    check_free((output / name for name in _FILES), overwrite=overwrite)
+    check_writable(output, _FILES, overwrite=overwrite)
     training, watched, tested = split_subjects(cases, recipe)
     slices, outlines = _load(cases, training if recipe.rebuild_prior else [])
     subjects = [slices[case] for case in training]

@@ -54,9 +54,7 @@ def labelled_slices(series: Series, reference: Series, most: int = _MOST_SLICES)
             [np.maximum(images[index] - black, 0), own > 0, own == TRANSPLANT, medial], np.float32
         )
         image, *targets = resize(layers, grid.shape[1:])
-        (inputs,) = working.stack.inputs(
-            np.array(index[:1]), (np.add(index[1:], 0.5) / grid.step[0]).astype(int)
-        )
+        inputs = working.stack.inputs(index[0], int((index[1] + 0.5) / grid.step[0]))
         context = np.moveaxis(inputs[..., 1:], -1, 0).astype(np.float16)
         slices.append(Slice(image, context, np.array(targets, np.float16)))
     return slices

@@ -13,7 +13,7 @@ import pydicom
 from pydicom import uid
 
 from ...core.arrays import Array
-from ...core.errors import KidneyUNLSError
+from ...core.errors import DAMAGED, KidneyUNLSError
 from ..sources import File
 from .elements import UNDEFINED_LENGTH, Layout
 from .header import Header
@@ -22,7 +22,6 @@ _PLAIN = ("", uid.ImplicitVRLittleEndian, uid.ExplicitVRLittleEndian)
 # Pixel Data of undefined length, and its delimiter (PS3.5 section A.4).
 _START_OF_FRAGMENTS = bytes.fromhex("e07f1000 4f420000 ffffffff")
 _END_OF_FRAGMENTS = bytes.fromhex("feffdde0")
-_DAMAGED = "The file is truncated or damaged."
 
 
 class Storage(NamedTuple):
@@ -72,7 +71,7 @@ def stored_pixels(file: File, storage: Storage, index: int | None = None) -> Arr
     if not storage.plain:
         values = _decoded(file, storage).astype(storage.dtype)
         if values.size != storage.frames * storage.rows * storage.columns:
-            raise KidneyUNLSError(_DAMAGED)
+            raise KidneyUNLSError(DAMAGED)
         values = values.reshape(-1, *shape[1:])
         values = values if index is None else values[index : index + 1]
     else:
@@ -80,7 +79,7 @@ def stored_pixels(file: File, storage: Storage, index: int | None = None) -> Arr
         with file.open("rb") as stream:
             stream.seek(storage.offset + (index or 0) * values.nbytes)
             if stream.readinto(values.data) < values.nbytes:  # type: ignore[attr-defined]
-                raise KidneyUNLSError(_DAMAGED)
+                raise KidneyUNLSError(DAMAGED)
     if unused := 8 * values.itemsize - storage.bits:
         values <<= unused
         values >>= unused
@@ -96,7 +95,7 @@ def _decoded(file: File, storage: Storage) -> Array:
     if storage.syntax in (uid.DeflatedExplicitVRLittleEndian, uid.ExplicitVRBigEndian):
         return pydicom.dcmread(BytesIO(stored), force=True).pixel_array
     if stored.rfind(_END_OF_FRAGMENTS, storage.offset) < 0:
-        raise KidneyUNLSError(_DAMAGED)
+        raise KidneyUNLSError(DAMAGED)
 
     import SimpleITK as sitk  # its GDCM decodes every compression that scanners use
 

@@ -53,8 +53,8 @@ def load_anatomy(folder: Path, seed: int, *, held_out: bool = False) -> Anatomy:
 
         bodies = each(body_from_ct, cts) + each(body_from_labels, label_maps)
         scans = [scan for visit in each(load_mr, visits) for scan in visit]
-        shapes = [shape for case in each(load_shapes, kits) for shape in case]
-    ordinary = [shape for shape in shapes if shape.tumour is None]
+        shapes = [form for case in each(load_shapes, kits) for form in case]
+    ordinary = [form for form in shapes if form.tumour is None]
     return Anatomy(bodies, scans, ordinary, [one for one in shapes if one.tumour is not None])
 
 

@@ -17,7 +17,7 @@ _REACH_MM = 115.0  # from its centre, with its lesions and ureter
 def paint_kidney(canvas: Canvas, placed: PlacedKidney, *, on_scan: bool = False) -> None:
     """Paint and label a kidney. `on_scan` it is there already, and only gains its enhancement."""
     local = placed.to_shape(canvas.points)
-    reach = distance(local, placed.shape.centre)
+    reach = distance(local, placed.form.centre)
     if reach.min() > 0.7 * _REACH_MM:
         return
     part = canvas.part(near := np.flatnonzero(reach < _REACH_MM))
@@ -30,12 +30,12 @@ def paint_kidney(canvas: Canvas, placed: PlacedKidney, *, on_scan: bool = False)
 
 class _Kidney:
     def __init__(self, canvas: Canvas, placed: PlacedKidney) -> None:
-        self.canvas, self.shape, self.finding = canvas, placed.shape, placed.finding
+        self.canvas, self.form, self.finding = canvas, placed.form, placed.finding
         self.rng, self.between, self.function = canvas.rng, canvas.rng.uniform, placed.function
-        self.depth = self.shape.depth_at(canvas.points)
+        self.depth = self.form.depth_at(canvas.points)
         self.inside = self.depth > -5
-        self.sinus, self.pyramids = map(self._field, (self.shape.sinus, self.shape.pyramids))
-        self.ducts = self._field(self.shape.ducts, 99)
+        self.sinus, self.pyramids = map(self._field, (self.form.sinus, self.form.pyramids))
+        self.ducts = self._field(self.form.ducts, 99)
         self.fine, self.coarse = (
             canvas.noise(self.between(5, 9)),
             canvas.noise(self.between(18, 35)),
@@ -91,8 +91,8 @@ class _Kidney:
         medulla = step(self.depth - between(2.8, 8) + 0.7 * self.fine, between(1.5, 4))
         columns = between(0.4, 3) - between(0.2, 1.2) * self.fine
         medulla *= step(self.pyramids - columns, between(1.5, 4))
-        if self.shape.texture.any() and self.rng.random() < 0.3:  # the CT's own pattern
-            medulla = np.clip(-self._field(self.shape.texture) * between(2, 5), -0.3, 1)
+        if self.form.texture.any() and self.rng.random() < 0.3:  # the CT's own pattern
+            medulla = np.clip(-self._field(self.form.texture) * between(2, 5), -0.3, 1)
         signal = self.cortex + (self.medulla - self.cortex) * medulla
         signal *= 1 + between(0, 0.07) * self.fine + between(0, 0.08) * self.coarse
         if self._has(Finding.INFARCTS, 0.05):
@@ -103,11 +103,11 @@ class _Kidney:
 
     def _sinus(self, share: Array) -> None:
         """Fat and vessels, from the hollow of the kidney out through its hilum."""
-        canvas, between, shape = self.canvas, self.between, self.shape
+        canvas, between, form = self.canvas, self.between, self.form
         thickness = between(7, 14) if self.finding == Finding.ATROPHIC else between(14, 28)
         sinus = np.maximum(self.sinus, step(self.depth - thickness + 1.5 * self.fine, 3))
         if self.rng.random() < 0.33 + 0.2 * self.grafted:  # an open hilum
-            gap = between(5, 13) - distance(canvas.points, shape.pelvis, self._beyond(40))
+            gap = between(5, 13) - distance(canvas.points, form.pelvis, self._beyond(40))
             sinus = np.maximum(sinus, step(gap + self.fine, canvas.pixel_mm))
         elif self.rng.random() < 0.2:  # hardly any, as in a child
             sinus *= step(between(3, 7) - self.ducts, 2)
@@ -118,14 +118,14 @@ class _Kidney:
         canvas.cover(sinus * share, stroma + fat * (canvas.contrast.tissue(0, fat=1) - stroma))
         self.free = np.maximum(sinus, 1 - share) * (1 - canvas.kidneys())
         for _ in range(self.rng.integers(0, 4)):
-            start = shape.pelvis + self.rng.normal(0, 5, 3)
+            start = form.pelvis + self.rng.normal(0, 5, 3)
             end = self._beyond(between(35, 70)) + self.rng.normal(0, 12, 3)
             vessel = between(1.5, 5) - distance(canvas.points, start, end) + 0.8 * self.coarse
             blood = canvas.contrast.tissue(canvas.contrast.blood, blood=between(0.4, 1.2))
             canvas.cover(step(vessel, canvas.pixel_mm) * self.free, blood)
 
     def _collecting_system(self) -> None:
-        canvas, between, shape = self.canvas, self.between, self.shape
+        canvas, between, form = self.canvas, self.between, self.form
         dilated = self.finding == Finding.DILATED
         rim = log_uniform(self.rng, 1.5, 9) if dilated else 7
         ballooned = dilated and self.rng.random() < 0.7  # the calyces take the pyramids' place
@@ -142,8 +142,8 @@ class _Kidney:
         ):  # the pelvis, and the ureter from it
             radius = between(8, 28) if dilated else between(3, 11 + 4 * self.grafted)
             centre = self._beyond(between(-2, 14) + radius / 2)
-            pelvis = radius - distance(canvas.points, centre, shape.hilum)
-            below = centre + 25 * self.shape.outward + self.rng.normal((0, 0, -70), 12)
+            pelvis = radius - distance(canvas.points, centre, form.hilum)
+            below = centre + 25 * self.form.outward + self.rng.normal((0, 0, -70), 12)
             ureter = between(0.1, 0.55) * radius - distance(canvas.points, centre, below)
             depth = np.maximum(pelvis, ureter) + 0.08 * radius * self.coarse
             free = np.maximum(self.free, step(cavity + 2, 2))
@@ -164,7 +164,7 @@ class _Kidney:
         canvas.cover(share * cystic * between(0.5, 1), fluid)
 
     def _cysts(self) -> Array | float:
-        rng, places = self.rng, self.shape.scattered
+        rng, places = self.rng, self.form.scattered
         if self.finding == Finding.POLYCYSTIC:
             radius = log_uniform(rng, 3.5, 9)
             count = min(round(log_uniform(rng, 0.3, 2) * 25_000 / radius**3), 400)
@@ -174,16 +174,16 @@ class _Kidney:
         else:
             return 0.0
         centres = rng.choice(places, len(radii))
-        centres = centres + (centres - self.shape.centre) * (radii[:, None] / 100 - 0.08)
+        centres = centres + (centres - self.form.centre) * (radii[:, None] / 100 - 0.08)
         return paint_cysts(self.canvas, centres, radii, self.cortex * self.between(0.5, 1))
 
     def _tumour(self) -> Array | float:
-        if self.shape.tumour is not None:
-            return paint_mass(self.canvas, self._field(self.shape.tumour, -30))
+        if self.form.tumour is not None:
+            return paint_mass(self.canvas, self._field(self.form.tumour, -30))
         if self.finding != Finding.TUMOUR:
             return 0.0
         radius, canvas = self.between(12, 45), self.canvas
-        centre = self.rng.choice(self.shape.scattered)
+        centre = self.rng.choice(self.form.scattered)
         depth = radius - distance(canvas.points, centre) + 0.07 * radius * self.coarse
         # The kidney is stretched around the mass, like a claw.
         claw = depth + np.maximum(self.between(2, 7) + 0.35 * np.minimum(self.depth, 0), 0)
@@ -194,11 +194,11 @@ class _Kidney:
         return self.rng.random() < share_of_kidneys or self.finding == finding
 
     def _field(self, field: Array, elsewhere: float = 0.0) -> Array:
-        return self.shape.sample(field, self.canvas.points, self.inside, elsewhere)
+        return self.form.sample(field, self.canvas.points, self.inside, elsewhere)
 
     def _beyond(self, length_mm: float) -> Array:
         """A point on the way from the pelvis out through the hilum."""
-        return np.asarray(self.shape.pelvis + length_mm * self.shape.outward)
+        return np.asarray(self.form.pelvis + length_mm * self.form.outward)
 
     def _enhancing(self, water: float, **curves: float) -> Array:
         shares = {name: self.function * share for name, share in curves.items()}

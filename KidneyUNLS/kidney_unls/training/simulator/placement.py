@@ -52,7 +52,7 @@ _FINDINGS = {
 class PlacedKidney:
     """A shape, moved to `centre` and deformed by `matrix`."""
 
-    shape: KidneyShape
+    form: KidneyShape
     label: int
     centre: Array
     matrix: Array
@@ -63,13 +63,13 @@ class PlacedKidney:
     def to_shape(self, points: Array) -> Array:
         """Points (3, n) in the patient, as points in the shape."""
         inverse = np.linalg.inv(self.matrix)
-        offset = self.shape.centre - inverse @ self.centre
+        offset = self.form.centre - inverse @ self.centre
         return np.asarray(inverse.astype(np.float32) @ points + offset.astype(np.float32)[:, None])
 
     @property
     def scattered(self) -> Array:
         """Points (n, 3) in the patient, spread through the kidney."""
-        return np.asarray((self.shape.scattered - self.shape.centre) @ self.matrix.T + self.centre)
+        return np.asarray((self.form.scattered - self.form.centre) @ self.matrix.T + self.centre)
 
     def before_push(self, points: Array) -> Array:
         """Where the tissue at points (3, n) lay before this kidney pushed it aside."""
@@ -86,8 +86,8 @@ class PlacedKidney:
 
 def own_kidneys(scan: Scan) -> list[PlacedKidney]:
     return [
-        PlacedKidney(shape, label, shape.centre, np.eye(3))
-        for label, shape in zip((RIGHT, LEFT), scan.kidneys, strict=True)
+        PlacedKidney(form, label, form.centre, np.eye(3))
+        for label, form in zip((RIGHT, LEFT), scan.kidneys, strict=True)
     ]
 
 
@@ -112,18 +112,18 @@ def native_kidneys(
 
 
 def graft(body: Body, anatomy: Anatomy, rng: np.random.Generator) -> PlacedKidney:
-    shape = anatomy.shapes[rng.integers(len(anatomy.shapes))]
+    form = anatomy.shapes[rng.integers(len(anatomy.shapes))]
     if rng.random() < 0.3:  # or a CT's texture would be a sign of a native kidney
-        shape = anatomy.bodies[rng.integers(len(anatomy.bodies))].scan.kidneys[rng.integers(2)]
+        form = anatomy.bodies[rng.integers(len(anatomy.bodies))].scan.kidneys[rng.integers(2)]
     site = rng.choice(body.graft_sites) + rng.normal(0, 5, 3)
     medial = np.pi if site[0] > body.bifurcation[0] else 0
     facing = rng.normal(medial, 0.5) if rng.random() < 0.6 else rng.uniform(0, 2 * np.pi)
-    spin = Rotation.from_euler("z", facing - np.arctan2(shape.outward[1], shape.outward[0]))
+    spin = Rotation.from_euler("z", facing - np.arctan2(form.outward[1], form.outward[0]))
     stretch = np.diag(rng.uniform(0.92, 1.25) * rng.uniform((1, 1, 0.9), (1.15, 1.15, 1.05)))
     matrix = random_turn(rng, rng.uniform(10, 40)) @ spin.as_matrix() @ stretch
     findings = (Finding.HEALTHY, Finding.DILATED, Finding.INFARCTS)
     return PlacedKidney(
-        shape,
+        form,
         TRANSPLANT,
         site,
         matrix,
@@ -140,14 +140,14 @@ def random_turn(rng: np.random.Generator, spread_degrees: float) -> Array:
 def _native(
     own: PlacedKidney, scale: float, anatomy: Anatomy, rng: np.random.Generator
 ) -> PlacedKidney:
-    shape, growth = own.shape, max(scale - 1.1, 0) * _RADIUS_MM
+    form, growth = own.form, max(scale - 1.1, 0) * _RADIUS_MM
     if own.finding == Finding.TUMOUR and anatomy.shapes_with_tumour and rng.random() < 0.6:
-        shape = anatomy.shapes_with_tumour[rng.integers(len(anatomy.shapes_with_tumour))]
-        growth += max((shape.volume_ml / own.shape.volume_ml) ** (1 / 3) - 1.1, 0) * _RADIUS_MM
+        form = anatomy.shapes_with_tumour[rng.integers(len(anatomy.shapes_with_tumour))]
+        growth += max((form.volume_ml / own.form.volume_ml) ** (1 / 3) - 1.1, 0) * _RADIUS_MM
     elif rng.random() < 0.45:  # someone else's kidney, mirrored to this side if need be
-        shape = anatomy.shapes[rng.integers(len(anatomy.shapes))]
-        scale *= (own.shape.volume_ml / shape.volume_ml) ** (1 / 3)
-    mirror = 1 if shape.leans_right == own.shape.leans_right else -1
+        form = anatomy.shapes[rng.integers(len(anatomy.shapes))]
+        scale *= (own.form.volume_ml / form.volume_ml) ** (1 / 3)
+    mirror = 1 if form.leans_right == own.form.leans_right else -1
     stretch = rng.uniform((0.88, 0.92, 0.94), (1.08, 1.08, 1.18))
     stretch *= 1 + rng.uniform(0, growth / 200) * np.array(
         [0.8, 0.8, -0.7]
@@ -157,7 +157,7 @@ def _native(
     away = rng.uniform(0.2, 0.8, 3) * (1 if own.label == RIGHT else -1, 1, -1.3)
     return replace(
         own,
-        shape=shape,
+        form=form,
         centre=own.centre + rng.normal(0, 2, 3) + growth * away,
         matrix=matrix,
         function=_function(rng, 0.08 if own.finding == Finding.HEALTHY else 0.25),
