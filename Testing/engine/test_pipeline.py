@@ -156,7 +156,12 @@ def test_thick_slices_in_other_planes(order, spacing):
     assert agreement(result.labels, truth.pixels) > 0.8
 
 
-@pytest.mark.parametrize("subject", ["12", "26"])
+BOWEL = pytest.mark.xfail(
+    raises=AssertionError, strict=True, reason="Opacified bowel is taken for a graft, and flagged"
+)
+
+
+@pytest.mark.parametrize("subject", [pytest.param("05", marks=BOWEL), "12", "21", "26"])
 def test_nothing_in_the_pelvis_is_taken_for_a_kidney(subject):
     """These CTs were held out of training."""
     ct = kidney_unls.read_series(data(f"train/ct_btcv/{subject}/image.nii.gz"))
