@@ -9,8 +9,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import ndimage
 
+from benchmarks.tissues import with_dead_pole
 from kidney_unls import Series, measure_function, read_series, relabel, remove_kidney, segment
 from kidney_unls.core.arrays import dice
+from kidney_unls.core.labels import KEYS
 from kidney_unls.function.anatomy import length_mm
 from kidney_unls.function.bolus import arrival_frame
 from kidney_unls.function.measurement import Missing
@@ -183,21 +185,36 @@ def test_a_real_kidney_that_only_accumulates_does_not_excrete():
     assert found.numbers["kidneys"]["right"]["collecting_arrival_s"] == pytest.approx(111, abs=6)
 
 
-def test_a_real_kidneys_dead_pole_is_measured_and_left_out():
-    series, result = outlined("volunteer3d")
-    grid, healthy = result.evidence.grid, measure_function(series, result)
-    tissue = grid.upright(np.isin(healthy.regions, (1, 2)))
-    rows = int(np.percentile(np.nonzero(tissue)[1], 33))
-    pixels, columns = series.pixels.copy(), grid.upright_shape[2] // 2
-    pole = grid.upright(pixels)[:, :, :rows, :columns]
-    pole[9:] = pole[1 + np.arange(65) % 8]
-    found = remeasured(series, result, pixels=pixels)
-    own, share = found.numbers["kidneys"]["right"], tissue[:, :rows].sum() / tissue.sum()
-    assert own["nonenhancing_percent"] == pytest.approx(100 * share, abs=6)
-    assert own["parenchyma_ml"] == pytest.approx(
-        (1 - share) * healthy.numbers["kidneys"]["right"]["parenchyma_ml"], rel=0.1
-    )
-    assert codes(found) == {("nonenhancing", "right")}
+@pytest.mark.parametrize(
+    ("case", "label", "end", "rim_mm"),
+    [
+        ("volunteer3d", 1, 1, 0),
+        ("volunteer3d", 1, -1, 2.5),
+        ("pisa", 2, -1, 0),
+        ("pisa", 1, 1, 2.5),
+    ],
+)
+def test_a_real_kidneys_dead_pole_is_measured_and_left_out(case, label, end, rim_mm):
+    series, result = outlined(case)
+    changed, share = with_dead_pole(series, result, label, end, rim_mm)
+    healthy, found = measure_function(series, result), remeasured(changed, result)
+    before, after = (one.numbers["kidneys"][KEYS[label]] for one in (healthy, found))
+    assert after["nonenhancing_percent"] == pytest.approx(share, abs=4)
+    size = "parenchyma_cm2" if case == "pisa" else "parenchyma_ml"
+    assert after[size] == pytest.approx((1 - share / 100) * before[size], rel=0.1)
+    assert codes(found) - codes(healthy) == {("nonenhancing", KEYS[label])}
+
+
+def test_urine_under_a_thin_rim_is_not_an_infarct():
+    options = {"frames": 60, "breathing_mm": 0}
+    truth = phantom(**options)
+    cavity = ndimage.distance_transform_edt(truth.labels[0] == 2, truth.series.spacing) > 3
+    pixels = truth.series.pixels.copy()
+    pixels[:, cavity] = pixels[0][truth.tissues == 3].mean()
+    result = replace(segmented(**options), labels=truth.labels)
+    own = remeasured(truth.series, result, pixels=pixels).numbers["kidneys"]["left"]
+    assert own["nonenhancing_percent"] < 5
+    assert own["pelvis_cm2"] > 0.5 * own["whole_cm2"]
 
 
 @cache

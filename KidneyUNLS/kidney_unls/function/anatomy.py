@@ -18,6 +18,9 @@ from .regions import (
 )
 
 _CUT_SHARE = 0.15  # of its largest section, lying on the image's edge
+_THIN_MM = 6.0  # a working cortex and its medulla are thicker than this
+_LIKE_CORTEX = (0.8, 1.5)  # of its signal before contrast
+_LEAST_SHEET = 0.01  # of the kidney; a smaller one may be the edge of a calyx
 _HILUM_SHARE = 0.6  # of the length, about the middle
 _HILUM_COSINE = 0.3  # so it spans 70 degrees to either side
 _HILUM_RAS = {RIGHT: (-0.87, 0.5, 0), LEFT: (0.87, 0.5, 0)}  # medial, and 30 degrees forward
@@ -54,13 +57,43 @@ def nonenhancing(kidney: Mask, tissues: Tissues, label: int, grid: WorkingGrid) 
     """Unenhanced voxels under a stretch of capsule with no cortex: infarct, scar or cyst.
 
     The sinus and the pelvis do not enhance either, but they reach the surface only at the hilum.
+    Over an infarct a thin rim may still enhance, from the capsule's vessels or by partial volume.
     """
     spacing = grid.upright_spacing / grid.scale
     if np.array_equal(tissues.unenhanced, kidney):
         return kidney
-    bare = tissues.unenhanced & ~ndimage.binary_erosion(kidney, border_value=1)
+    shallow = tissues.unenhanced & (tissues.depth <= _THIN_MM)
+    if not shallow.any():
+        return shallow
+    shallow[kidney] &= ~_at_hilum(kidney, tissues, label, grid, spacing)
+    bare = _lost_cortex(shallow, kidney, tissues.native)
     if not bare.any():
         return bare
+    to_bare = ndimage.distance_transform_edt(~bare, spacing)
+    dead = tissues.unenhanced & (to_bare <= tissues.depth + 2 * RIM_MM)
+    # The rim goes with what lies beneath it.
+    beneath = ndimage.distance_transform_edt(
+        tissues.depth <= RIM_MM, spacing, return_distances=False, return_indices=True
+    )
+    return np.asarray(dead | (kidney & dead[*beneath]))
+
+
+def _lost_cortex(shallow: Mask, kidney: Mask, native: Array) -> Mask:
+    """The sheets that reach the surface, and those under a rim that are neither urine nor fat."""
+    sheets, _ = ndimage.label(shallow)
+    surface = ~ndimage.binary_erosion(kidney, border_value=1)
+    size, exposed, signal = (
+        np.bincount(sheets[shallow], one) for one in (None, surface[shallow], native[shallow])
+    )
+    like_cortex = (_LIKE_CORTEX[0] * size < signal) & (signal < _LIKE_CORTEX[1] * size)
+    lost = (size > _LEAST_SHEET * kidney.sum()) & ((exposed > 0) | like_cortex)
+    return np.isin(sheets, np.flatnonzero(lost))
+
+
+def _at_hilum(
+    kidney: Mask, tissues: Tissues, label: int, grid: WorkingGrid, spacing: Array
+) -> Mask:
+    """Which of the kidney's voxels lie towards it."""
     offsets, axis = long_axis(kidney, spacing)
     along = offsets @ axis
     along -= (along.min() + along.max()) / 2
@@ -72,11 +105,7 @@ def nonenhancing(kidney: Mask, tissues: Tissues, label: int, grid: WorkingGrid) 
         hollow = waist & ((tissues.parts == 0) | (tissues.parts == COLLECTING))[kidney]
         hilum = across[~waist].mean(axis=0) + across[hollow].sum(axis=0) / waist.sum()
     lengths = np.linalg.norm(across, axis=1) * np.linalg.norm(hilum)
-    bare[kidney] &= ~(waist & (across @ hilum > _HILUM_COSINE * lengths))
-    if not bare.any():
-        return bare
-    depth, to_bare = (ndimage.distance_transform_edt(one, spacing) for one in (kidney, ~bare))
-    return np.asarray(tissues.unenhanced & (to_bare <= depth + 2 * RIM_MM))
+    return np.asarray(waist & (across @ hilum > _HILUM_COSINE * lengths))
 
 
 def ureter_signal(

@@ -89,6 +89,8 @@ class Tissues:
     parts: Array  # CORTEX, MEDULLA or COLLECTING; 0 outside, in sinus fat and in dead tissue
     unenhanced: Mask  # never, neither as parenchyma nor as urine
     urine: Mask  # the part of the collecting system that contrast reaches
+    depth: Array  # mm below the surface
+    native: Array  # the signal before contrast, as a share of the cortex's
     brightest: Array  # for each later stage: the most that parenchyma has enhanced by then
     dry_stages: int = 0  # how many enhanced stages precede excretion, if there is any
 
@@ -117,12 +119,13 @@ def fills_with_urine(later: Array, brightest: Array, baseline: float) -> Mask:
 def compartments(aligned: Array, kidney: Mask, phases: Phases, spacing: Array) -> Tissues:
     """Divide a kidney, given its motion-corrected frames and the spacing in an adult's mm."""
     before, rise = stage_means(aligned, phases, spacing)
-    before, early, later = before[kidney], rise[0][kidney], rise[1:, kidney]
-    deep = ndimage.distance_transform_edt(kidney, spacing)[kidney] > RIM_MM
+    native, before, early, later = before, before[kidney], rise[0][kidney], rise[1:, kidney]
+    depth = ndimage.distance_transform_edt(kidney, spacing)
+    deep = depth[kidney] > RIM_MM
     parts, unenhanced = np.zeros(kidney.shape, np.uint8), kidney.copy()
     baseline = float(np.median(before))
     if np.percentile(later.mean(axis=0), 90) < _LEAST_ENHANCEMENT * baseline:
-        return Tissues(parts, unenhanced, parts > 0, np.zeros(len(later)))
+        return Tissues(parts, unenhanced, parts > 0, depth, native, np.zeros(len(later)))
 
     bright = early >= np.percentile(early, _TYPICAL)
     first_pass = float(np.median(early[bright]))
@@ -161,7 +164,8 @@ def compartments(aligned: Array, kidney: Mask, phases: Phases, spacing: Array) -
     excreted = later[:, urine].sum(axis=1) > brightest * urine.sum()
     filled = np.zeros(kidney.shape, bool)
     filled[kidney] = urine
-    return Tissues(parts, unenhanced, filled, brightest, int(excreted.argmax()))
+    native = native / max(float(np.median(before[bright])), 1e-9)
+    return Tissues(parts, unenhanced, filled, depth, native, brightest, int(excreted.argmax()))
 
 
 def _wide_parts(chosen: Mask, kidney: Mask, spacing: Array) -> Mask:
