@@ -8,6 +8,7 @@ from scipy import ndimage
 
 from kidney_unls import measure_function, segment
 from kidney_unls.core.labels import KEYS
+from kidney_unls.core.series import Protocol
 from support import phantom, real
 
 UNENHANCED = 9  # frames, in both real series
@@ -62,15 +63,24 @@ def simulated_dead_poles():
 
 
 def two_exams():
-    """The odd and the even frames, if the step is 3 s."""
+    """One series made into two. Its settings and frame step are not known, so they are typical."""
     series = real("volunteer3d")[0].with_times(3)
-    halves = [
-        measured(replace(series, pixels=series.pixels[n::2], times_s=series.times_s[n::2]))
-        for n in (0, 1)
-    ]
-    for key in ("whole_ml", "parenchyma_ml", "length_mm"):
-        values = np.array([[half[side][key] for half in halves] for side in halves[0]])
-        print(key, "differs by", np.round(100 * np.ptp(values, 1) / values.mean(1), 1), "%")
+    series = replace(series, protocol=Protocol(flip_deg=20, tr_s=0.0024, field_strength_t=1.5))
+    pixels = series.pixels.astype(np.float32)
+    noise = np.random.default_rng(0).normal(0, 0.1 * pixels[:UNENHANCED].mean(), pixels.shape)
+    moved = np.abs(ndimage.shift(pixels, (0, 0.5, 6.5, 0.5), order=1, mode="nearest") + noise)
+    pairs = {
+        "Odd against even frames": [
+            replace(series, pixels=pixels[n::2], times_s=series.times_s[n::2]) for n in (0, 1)
+        ],
+        "Moved, with more noise": [series, replace(series, pixels=moved.astype(np.float32))],
+    }
+    for name, pair in pairs.items():
+        first, second = map(measured, pair)
+        for key in ("whole_ml", "parenchyma_ml", "length_mm", "plasma_flow_ml_100ml_min"):
+            both = [(first[side][key], second[side][key]) for side in first]
+            given = [one for one in both if all(isinstance(value, float) for value in one)]
+            print(name, key, *(f"{np.ptp(one) / np.mean(one):.0%}" for one in given), flush=True)
 
 
 if __name__ == "__main__":

@@ -136,14 +136,15 @@ def test_what_may_hide_a_kidney_is_flagged():
     }
 
 
-@pytest.mark.parametrize(("slices", "least"), [(1, 0.75), (24, 0.4)], ids=["slice", "volume"])
-def test_a_grafts_dead_pole_is_outlined(slices, least):
-    """In a volume only a part of it is, but enough for the non-enhancing tissue to be flagged."""
+@pytest.mark.parametrize("slices", [1, 24], ids=["slice", "volume"])
+def test_a_grafts_dead_pole_is_outlined_and_measured(slices):
     truth = phantom(frames=40, slices=slices, graft=True, infarcted=3, protocol=True)
     result = segment(truth.series)
-    assert np.mean(result.labels[0][truth.tissues == 4] == 3) > least
-    flags = kidney_unls.measure_function(truth.series, result).numbers["flags"]
-    assert "nonenhancing" in [flag["code"] for flag in flags]
+    assert np.mean(result.labels[0][truth.tissues == 4] == 3) > 0.75
+    numbers = kidney_unls.measure_function(truth.series, result).numbers
+    share = 100 * np.mean(truth.tissues[np.isin(truth.tissues, (1, 2, 4))] == 4)
+    assert numbers["kidneys"]["transplant"]["nonenhancing_percent"] == pytest.approx(share, abs=8)
+    assert "nonenhancing" in [flag["code"] for flag in numbers["flags"]]
 
 
 def test_a_graft_is_told_from_native_kidneys_beside_it():

@@ -55,6 +55,10 @@ class Flag(Enum):
         Scope.OUTLINE,
         "It touches another kidney or is fused with it. Check where they were divided.",
     )
+    UNENHANCED_PART = (
+        Scope.OUTLINE,
+        "A part of it was seen only before contrast, and may be dead. Check its outline there.",
+    )
     SLICES_ESTIMATED = (
         Scope.OUTLINE,
         "The other slices were estimated from the one that you drew. Check them.",

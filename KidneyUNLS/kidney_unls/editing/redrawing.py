@@ -19,14 +19,22 @@ from .slices import SHARP
 
 
 def redrawn_if_unsure(kidney: Kidney, series: Series, grid: WorkingGrid, model: Model) -> Kidney:
-    """It keeps its flags. In a volume, the prompted network could not tell where the kidney ends."""
-    if Flag.UNSURE not in kidney.flags or grid.dimensions == 3:
+    """It keeps its flags.
+
+    In a volume the prompted network cannot tell where a faint kidney ends. There it only completes
+    a dead part, which the automatic one finds on some slices and misses on others.
+    """
+    if (Flag.UNSURE if grid.dimensions == 2 else Flag.UNENHANCED_PART) not in kidney.flags:
         return kidney
     frame = int(np.abs(kidney.motion).sum(axis=1).argmin())
-    if not (inside := prior_of(kidney, grid, frame) > 0.5).any():
+    before = prior_of(kidney, grid, frame)
+    if not (inside := before > 0.5).any():
         return kidney
     still = HeldStill(model, series, grid, kidney, frame, inside)
-    slices = still.slices(SHARP)
-    found = slices.grown(0, slices.view(still.from_input(inside))[0] > 0.5)
-    prior = still.area.pasted(still.tidied(slices.volume(0, found)))
+    if grid.dimensions == 2:
+        slices = still.slices(SHARP)
+        found = slices.volume(0, slices.grown(0, slices.view(still.from_input(inside))[0] > 0.5))
+    else:
+        found = np.maximum(rough := still.from_input(before), still.completed(rough))
+    prior = still.area.pasted(still.tidied(found))
     return reshaped(kidney, series, grid, frame, prior) if (prior > 0.5).any() else kidney

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from scipy import ndimage
@@ -28,6 +29,7 @@ _SOFT_EDGE_MM = 2.0  # the template fades out within this
 _LIFT = 4.0  # one frame may raise a probability so many times, and so cannot add a part alone
 _PART_MM = 4.5  # a difference deeper than this is a part, and not a doubtful border
 _SURE = (0.9, 0.96)  # of the living part; around a fainter kidney, doubt is only doubt
+_LARGE_PART = 0.1  # of the kidney: too much to take on one frame's word
 _FAINT = 0.3  # a probability too low to move the outline
 _DISAGREES = 0.85  # a frame's soft Dice with the template
 
@@ -40,6 +42,14 @@ class LearntCandidate:
     consensus: float  # the network's mean probability inside it, over all frames
     agreement: Array  # each map's soft Dice with the template
     crossing: float | None  # in a volume, the mean probability inside it on crossing slices
+
+
+class _Template(NamedTuple):
+    template: Array
+    level: float  # the network's probability that is 1 in it
+    consensus: float
+    looks: float  # how many frames are clear
+    regained: float  # the share of it that only the map from before contrast holds
 
 
 def learn_priors(
@@ -71,14 +81,14 @@ def _learn(
     own = _own_template(aligned, looked, crossing, unenhanced, candidate.template, grid)
     if own is None:
         return None
-    template, level, consensus, looks = own
+    template = own.template
     across = None if crossing is None else float(crossing[template > 0.5].mean())
     if across is not None and across < _DENIED and grid.shape[0] * grid.spacing[0] >= _DEEP_MM:
         return None  # a hip, or a slice that grazes the skin: a kidney in one plane only
 
     # Slices beyond the kidney's ends say nothing of whether a frame fits it.
     near = surroundings(template > 0.5, grid, _GIVE_MM * np.array([0, 1, 1]))
-    maps = np.minimum(maps / level, 1) * move(near[None], shifts)
+    maps = np.minimum(maps / own.level, 1) * move(near[None], shifts)
     expected = move(template[None], shifts)
     agreement = _agreement(maps, seen[..., None, None], expected)
     probability = template[None]  # a volume holds the same shape throughout
@@ -88,19 +98,23 @@ def _learn(
         probability = move(probability, track.motion) + _on_every_frame(
             departures, inferred.numbers, track.motion
         )
-    prior = (looks * template + beta) / (looks + 2 * beta)  # eq. 9, over this patient's frames
+    prior = (own.looks * template + beta) / (own.looks + 2 * beta)  # eq. 9, over the frames
 
     disputed = inferred.numbers[agreement < _DISAGREES].tolist()
+    doubts = {
+        Flag.DIVIDED: candidate.territory is not None,
+        Flag.UNENHANCED_PART: own.regained > _LARGE_PART,
+    }
     kidney = Kidney(
         label=0,
         box=candidate.box,
         probability=to_bytes(probability),
         prior=to_bytes(prior[None]),
         motion=track.motion,
-        flags=() if candidate.territory is None else (Flag.DIVIDED,),
+        flags=tuple(flag for flag, raised in doubts.items() if raised),
         frame_flags=dict.fromkeys(disputed, Flag.FRAME_DISAGREES) | track.flags,
     )
-    return LearntCandidate(candidate, kidney, template, consensus, agreement, across)
+    return LearntCandidate(candidate, kidney, template, own.consensus, agreement, across)
 
 
 def _on_every_frame(departures: Array, numbers: Array, motion: Array) -> Array:
@@ -124,8 +138,7 @@ def _own_template(
     unenhanced: Array | None,
     seed: Array,
     grid: WorkingGrid,
-) -> tuple[Array, float, float, float] | None:
-    """The template, the probability that is 1 in it, its consensus, and how many frames are clear."""
+) -> _Template | None:
     # Clear frames are those on which the network is sure, and agrees with the other sure ones.
     seed = seed * (seed > 0.5 * seed.max())
     sureness = (aligned * seed).sum(axis=(1, 2, 3)) / ((looked * seed).sum(axis=(1, 2, 3)) + 1e-6)
@@ -141,7 +154,9 @@ def _own_template(
     template = _without_sheets(_average(aligned, looked, clarity), grid)
     consensus = (template + _average(aligned, looked, np.ones(len(aligned)))) / 2
 
+    living = template > 0.5
     template = _without_sheets(_with_dead_parts(template, unenhanced, grid), grid) * near
+    regained = float(((template > 0.5) & ~living).sum() / body.sum())
     if crossing is not None:
         template = checked_across(template, crossing * near, grid.spacing)
     # The outline lies at half the kidney's own level, so that doubt does not shrink it.
@@ -153,7 +168,8 @@ def _own_template(
     # The whole kidney includes its sinus, and nothing that only lies near it.
     template *= np.maximum(surroundings(body, grid, _SOFT_EDGE_MM), template < _FAINT)
     template[holes_in_slices(body)] = 1
-    return template, level, float(consensus[body].mean()), float(clarity.sum() / clarity.max())
+    looks = float(clarity.sum() / clarity.max())
+    return _Template(template, level, float(consensus[body].mean()), looks, regained)
 
 
 def _with_dead_parts(template: Array, unenhanced: Array | None, grid: WorkingGrid) -> Array:
