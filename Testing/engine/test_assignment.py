@@ -13,7 +13,7 @@ def candidate(sureness=3.0, graft=-4.0, right=0.0, x=0.0, z=0.0):
     return Features(
         kidney={"constant": 1, "sureness": sureness},
         graft={"constant": 1, "opinion": graft},
-        right={"opinion": right},
+        right={"opinion": right, "beside the body's middle": np.tanh(x)},
         centre=np.array([x, 0, z]),
     )
 

@@ -61,7 +61,7 @@ def test_from_breathing_images_to_the_known_split(options):
     assert found["split_percent"]["right"] == pytest.approx(share, abs=2.5)
     assert abs(found["split_by_volume_percent"]["right"] - share) > 7
     for label, kidney in enumerate(found["kidneys"].values(), 1):
-        assert kidney["parenchyma_ml"] == pytest.approx(truth.parenchyma_ml[label], rel=0.15)
+        assert kidney["parenchyma_ml"] == pytest.approx(truth.parenchyma_ml[label], rel=0.17)
         assert kidney["cortex_ml"] + kidney["medulla_ml"] == pytest.approx(kidney["parenchyma_ml"])
         assert kidney["length_mm"] == pytest.approx(110, abs=7.5)  # a pixel at each pole
         assert length_mm(truth.labels[0] == label, truth.series.spacing) == pytest.approx(

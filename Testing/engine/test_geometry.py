@@ -142,6 +142,7 @@ def test_touching_kidneys_are_divided_at_the_neck_and_one_kidney_never(length, a
     assert dice((native | graft) & above, native) > 0.95
     assert dice((native | graft) & below, graft) > 0.95
     assert divide(native, 60) == []
+    assert divide(ellipse((120, 120), (2 * length, 55)), 120 + aside) == []  # seen magnified
 
 
 def test_the_phantoms_breathing_is_measured_to_a_third_of_a_pixel():

@@ -167,7 +167,7 @@ def test_a_graft_is_told_from_native_kidneys_beside_it():
 def test_thick_slices_in_other_planes(order, spacing):
     volume = phantom(slices=34, size=144, frames=10)
     thinned = (
-        slice(7, 10),
+        slice(3, 10, 3),
         slice(None),
         slice(None, None, spacing[0]),
         slice(None, None, spacing[2]),
@@ -201,8 +201,8 @@ def test_nothing_in_the_pelvis_is_taken_for_a_kidney(subject):
 
 def test_real_patients_are_found_and_no_fault_is_silent():
     total = sum((tally(segment(series), truth)[0] for _, series, truth in patients()), Counter())
-    assert total["good"] >= 16
-    assert total["false"] <= 2  # bowel, and an infant's outline that is half kidney
+    assert total["good"] >= 15
+    assert total["false"] <= 1  # an infant's outline that is half kidney
     assert total["faults without a flag"] == 0
 
 

@@ -18,7 +18,7 @@ from kidney_unls.training import bundled, site
 from kidney_unls.training.examples import automatic_examples
 from kidney_unls.training.export import export_onnx
 from kidney_unls.training.fit import Plan, cut_on_plateau, fit
-from kidney_unls.training.hard_cases import hard_examples, loss_examples
+from kidney_unls.training.hard_cases import hard_examples, hilum_examples, loss_examples
 from kidney_unls.training.networks import BidirectionalConvLSTM, Design, paper_filters
 from kidney_unls.training.prompts import prompted_examples
 from kidney_unls.training.simulator.anatomy import Anatomy, load_shapes
@@ -140,6 +140,7 @@ def test_the_papers_rate_is_cut_by_a_tenth_after_ten_epochs_without_gain():
         (automatic_examples, "network"),
         (hard_examples, "network"),
         (loss_examples, "network"),
+        (hilum_examples, "network"),
         (prompted_examples, "prompted"),
     ],
 )

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import numpy as np
+from scipy import ndimage
 
 from ..core.arrays import Array, Mask
 from ..core.grid import WorkingGrid
 
 _SURE = 0.8  # a probability; only such opinions mark a half
 _LEAST_SHARE = 0.1  # of the voxels; a smaller half is noise
-_APART_MM = 55.0  # the centres of one kidney's halves lie closer
+_NECK = 0.8  # of the thinner half's thickness; one kidney has no such waist
 _ABREAST_MM = 35.0  # a horseshoe's halves lie at least this far apart, from right to left
 _ROUNDS = 4  # of fitting the ellipsoids, by when they have settled
 
@@ -22,7 +23,7 @@ def territories(seed: Mask, opinions: Array, grid: WorkingGrid) -> list[Mask]:
     points = np.argwhere(seed) * grid.spacing
     transplant, midline_onward = opinions.T
     graft, native = transplant > _SURE, transplant < 1 - _SURE
-    if _both_count(graft, native) and np.linalg.norm(_offset(points, graft, native)) > _APART_MM:
+    if _both_count(graft, native):
         return _at_the_neck(seed, points, [graft, native], grid)
     # Each half of a horseshoe has the midline on the side of the other.
     before, beyond = native & (midline_onward > _SURE), native & (midline_onward < 1 - _SURE)
@@ -50,7 +51,9 @@ def _at_the_neck(seed: Mask, points: Array, halves: list[Mask], grid: WorkingGri
         halves = [first[seed], ~first[seed]]
         if not _both_count(*halves):
             return []
-    return [first, ~first]
+    depth = ndimage.distance_transform_edt(seed, grid.spacing)
+    neck = depth[first & ndimage.binary_dilation(~first)].max(initial=0)
+    return [first, ~first] if neck < _NECK * min(depth[first].max(), depth[~first].max()) else []
 
 
 def _mahalanobis(places: Array, cloud: Array) -> Array:

@@ -35,6 +35,9 @@ def measure_features(learnt: LearntCandidate, images: WorkingImages, model: Mode
     )
     typical = model.priors[grid.dimensions].on_grid(body, grid) > 0.5
     centre = grid.position(learnt.kidney.centre)
+    grafted = _logit(candidate.grafted)
+    # The midline lies towards lower x from a right kidney.
+    rightward = float(-grid.directions[2, 0] * _logit(candidate.midline_onward))
     return Features(
         kidney={
             "constant": 1.0,
@@ -48,11 +51,13 @@ def measure_features(learnt: LearntCandidate, images: WorkingImages, model: Mode
             "size in a volume": volume * size,
             "enhancement": series
             * _enhancement(body, images.frames[:, *candidate.box], learnt.kidney.motion),
+            # These offset the terms below, or a firm opinion on its label would make it a kidney.
+            "leaning to graft": float(np.logaddexp(0, grafted)),
+            "leaning to a side": abs(rightward),
         },
-        graft={"constant": 1.0, "opinion": _logit(candidate.grafted), "size": size},
+        graft={"constant": 1.0, "opinion": grafted, "size": size},
         right={
-            # The midline lies towards lower x from a right kidney.
-            "opinion": float(-grid.directions[2, 0] * _logit(candidate.midline_onward)),
+            "opinion": rightward,
             "beside the body's middle": float(np.tanh((centre - _middle(images))[0] / _KIDNEY_MM)),
         },
         centre=centre / _KIDNEY_MM,

@@ -18,7 +18,7 @@ def main() -> None:
     parser.add_argument("data", type=Path, help="the folder that holds ct_btcv and the others")
     parser.add_argument("-o", "--output", type=Path, required=True, help="the model folder")
     parser.add_argument("--work", type=Path, default=Path("build/training"), help="checkpoints")
-    parser.add_argument("--name", default="kidney-unls-5")
+    parser.add_argument("--name", default="kidney-unls-6")
     parser.add_argument("--only", choices=COURSES, help="take this course, and stop")
     parser.add_argument("--architecture", choices=ARCHITECTURES, default="bcd_unet")
     parser.add_argument("--width", type=int, help="for the paper's three levels, in place of ours")

@@ -7,15 +7,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import keras
-import numpy as np
 from tqdm import trange
 
 from ..network.model import NETWORK, PROMPTED, Model
 from ..prior.population import ShapePrior
-from .classifier import fit_classifier, judge, random_series
+from .classifier import fit_classifier, judge, numbered_series
 from .examples import automatic_examples
-from .fit import HISTORY, ConvolutionMuon, Plan, fit, rise_and_fall, save_weights
-from .hard_cases import hard_examples, loss_examples
+from .fit import HISTORY, ConvolutionMuon, Plan, blend, fit, rise_and_fall, save_weights
+from .hard_cases import hard_examples, hilum_examples, loss_examples
 from .networks import Design, freeze_normalisation
 from .prompts import prompted_examples
 from .quantisation import quantise
@@ -23,6 +22,7 @@ from .simulator.anatomy import Anatomy
 from .stream import Draw, simulate_batch, simulated_batches
 
 TRAINED = "trained.weights.h5"  # in a course's folder, once it is over
+_LAST_AUTOMATIC = "open-hila"  # the course whose network is bundled
 _EPOCHS = 40
 _CHECKED_PATIENTS = 96  # whole batches of 32, whether each gives two examples or three
 _CALIBRATION_PATIENTS = 16  # with more, one rare image would widen a range for all
@@ -38,6 +38,7 @@ class Course:
     patients: int  # newly simulated at each step
     rate: float = 2e-3
     after: str | None = None  # the course whose network it goes on with
+    kept: float = 0.0  # the share of those weights that it keeps in the end
 
 
 _AUTOMATIC = Design(filters=(16, 32, 96, 128, 192), inputs=5, opinions=2)
@@ -60,6 +61,16 @@ COURSES = {
         patients=18,
         rate=2e-4,
         after="hard-cases",
+    ),
+    "open-hila": Course(
+        design=_AUTOMATIC,
+        draw=hilum_examples,
+        steps=1700,
+        batch=32,
+        patients=16,
+        rate=2e-4,
+        after="lost-tissue",
+        kept=0.5,
     ),
     "prompted": Course(
         design=Design(filters=(16, 32, 64, 96, 128), inputs=5, opinions=1),
@@ -100,7 +111,9 @@ def train(
         check = simulate_batch(
             course.draw, held_out, min(_CHECKED_PATIENTS, course.steps), [seed, 2]
         )
+        start = network.get_weights()
         fit(network, plan, batch_for_step, check, work)
+    blend(network, start, course.kept)
     save_weights(network, work / TRAINED)
 
 
@@ -118,13 +131,13 @@ def write_model(
     """Export the networks that were trained in `work`, and fit the rest."""
     from . import export  # only this needs TensorFlow
 
-    files = {"lost-tissue": NETWORK, "prompted": PROMPTED}
+    files = {_LAST_AUTOMATIC: NETWORK, "prompted": PROMPTED}
     networks = {kind: courses[kind].design.build() for kind in files}
     for kind, network in networks.items():
         network.load_weights(work / kind / TRAINED)
-    design = courses["lost-tissue"].design
+    design = courses[_LAST_AUTOMATIC].design
     folder.mkdir(parents=True, exist_ok=True)
-    export.write_network(folder, design, networks["lost-tissue"])
+    export.write_network(folder, design, networks[_LAST_AUTOMATIC])
     export.export_onnx(networks["prompted"], folder / PROMPTED)
     for kind, file in files.items():
         images, _ = simulate_batch(courses[kind].draw, training, _CALIBRATION_PATIENTS, [seed, 5])
@@ -140,7 +153,7 @@ def write_model(
     # On anatomy that it has seen, the network is surer than it will be in use.
     model = Model(folder)
     cases = [
-        judge(*random_series(held_out, np.random.default_rng([seed, 4, number])), model)
+        judge(*numbered_series(held_out, seed, number), model)
         for number in trange(series, desc="Classifier", disable=None)
     ]
     export.write_classifier(folder, fit_classifier(cases))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import optimize
@@ -17,12 +17,15 @@ from ..detection.features import Features, measure_features
 from ..network.images import preprocess
 from ..network.model import Model
 from ..pipeline import learn_candidates
+from .examples import random_layers, random_moments
+from .hard_cases import hard_scene
 from .simulator.anatomy import Anatomy
 from .simulator.contrast import ARRIVAL, log_uniform
 from .simulator.scenes import Patient, View, random_axes, random_patient, random_target, view_centre
 from .simulator.series import scan_series
 
-SERIES = 1000
+SERIES = 1500
+_HARD_EVERY = 3  # of them is a hard case, as the network has been taught
 _WHOLE_TRUNK_MM = 280.0  # a narrower view is centred on one kidney
 _LEAST_DICE, _POOR_DICE = 0.5, 0.8  # for an outline to be of use at all, and to be good
 _RIDGE = 1.0  # a Gaussian prior on the weights, which keeps rare features from deciding
@@ -53,6 +56,16 @@ def random_series(anatomy: Anatomy, rng: np.random.Generator) -> tuple[Series, A
     view = View(centre, axes, layers_mm, (int(rng.integers(80, 129)), 128), side_mm / 128)
     size = rng.uniform(0.4, 0.8) if rng.random() < 0.15 else 1.0
     return scan_series(patient, view, moments, rng, size=size)
+
+
+def numbered_series(anatomy: Anatomy, seed: int, number: int) -> tuple[Series, Array]:
+    """One of the series that the classifier is fitted on."""
+    rng = np.random.default_rng([seed, 4, number])
+    if number % _HARD_EVERY:
+        return random_series(anatomy, rng)
+    patient, view = hard_scene(anatomy, rng)
+    one_slice = replace(view, layers_mm=random_layers(rng, in_volume=False))
+    return scan_series(patient, one_slice, random_moments(rng, patient.excretory)[:1], rng)
 
 
 def _planned_centre(

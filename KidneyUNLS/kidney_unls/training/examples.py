@@ -10,7 +10,7 @@ from ..motion.tracking import move
 from ..network.preprocessing import PATCH, PIXEL_MM, network_inputs, normalise_phases
 from .simulator.anatomy import Anatomy
 from .simulator.canvas import Canvas, slices_of, step
-from .simulator.contrast import ARRIVAL, log_uniform
+from .simulator.contrast import ARRIVAL, EXCRETION, log_uniform
 from .simulator.scanner import acquire, display
 from .simulator.scenes import (
     Patient,
@@ -25,10 +25,12 @@ from .simulator.scenes import (
 Example = tuple[Array, Array]  # inputs and wanted outputs, both (rows, columns, channels)
 
 
-def random_moments(rng: np.random.Generator) -> Array:
+def random_moments(rng: np.random.Generator, excretory: bool = False) -> Array:
     """Three moments of a passage: any, an early one (mostly unenhanced), and an enhanced one."""
     early = 0.0 if rng.random() < 0.8 else rng.uniform(ARRIVAL, 1)
-    return np.array([rng.uniform(ARRIVAL, 1), early, rng.uniform(0.3, 0.9)])
+    return np.array(
+        [rng.uniform(EXCRETION if excretory else ARRIVAL, 1), early, rng.uniform(0.3, 0.9)]
+    )
 
 
 def automatic_examples(anatomy: Anatomy, rng: np.random.Generator) -> list[Example]:
@@ -51,7 +53,7 @@ def random_layers(rng: np.random.Generator, *, in_volume: bool) -> Array:
 
 def examples_of(patient: Patient, view: View, rng: np.random.Generator) -> list[Example]:
     """Two looks at the view, at different moments and on different scanners."""
-    canvas = paint_scene(patient, view, random_moments(rng), rng)
+    canvas = paint_scene(patient, view, random_moments(rng, patient.excretory), rng)
 
     fat, *moments = slices_of(canvas, canvas.signal)
     wanted = _wanted(canvas, view)

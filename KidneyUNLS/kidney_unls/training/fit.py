@@ -139,6 +139,12 @@ def fit(
     return history
 
 
+def blend(network: keras.Model, start: list[Array], kept: float) -> None:
+    """Go back a share of the way to the starting weights, so that less is forgotten."""
+    pairs = zip(start, network.get_weights(), strict=True)
+    network.set_weights([new + kept * (old - new) for old, new in pairs])
+
+
 def save_weights(network: keras.Model, path: Path) -> None:
     """Without the optimiser's state, which a model that was never compiled does not have."""
     keras.Model(network.inputs, network.outputs).save_weights(path)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -15,8 +16,16 @@ from .examples import Example, automatic_examples, examples_of, random_layers
 from .simulator import decoys
 from .simulator.anatomy import Anatomy
 from .simulator.contrast import log_uniform
-from .simulator.placement import Finding, PlacedKidney, graft, native_kidneys, with_dead_pole
+from .simulator.placement import (
+    Finding,
+    PlacedKidney,
+    graft,
+    in_the_flank,
+    native_kidneys,
+    with_dead_pole,
+)
 from .simulator.scenes import Patient, View, random_axes, random_patient, random_target, view_centre
+from .stream import Draw
 
 _SWOLLEN = (
     Finding.STRIATED,
@@ -29,19 +38,85 @@ _SWOLLEN = (
 
 def hard_examples(anatomy: Anatomy, rng: np.random.Generator) -> list[Example]:
     """Among them are ordinary ones, or the network would forget those."""
-    scenes = (None, _large_graft, _swollen_kidney, _end_of_a_kidney, _lookalike)
-    scene = scenes[rng.choice(len(scenes), p=(0.27, 0.17, 0.23, 0.17, 0.16))]
-    return examples_of(*scene(anatomy, rng), rng) if scene else automatic_examples(anatomy, rng)
+    shares = {
+        automatic_examples: 0.27,
+        _shown(_large_graft): 0.17,
+        _shown(_swollen_kidney): 0.23,
+        _shown(_end_of_a_kidney): 0.17,
+        _shown(_lookalike): 0.16,
+    }
+    return _one_of(shares, anatomy, rng)
 
 
 def loss_examples(anatomy: Anatomy, rng: np.random.Generator) -> list[Example]:
     """Patients who have lost a part of a kidney, or a whole one, among the other hard cases."""
-    if (kind := rng.random()) < 0.33:
-        return examples_of(*(_dead_pole if kind < 0.21 else _empty_fossa)(anatomy, rng), rng)
-    if kind < 0.43:
-        patient, _ = _large_graft(anatomy, rng)
-        return examples_of(patient, _through(patient, log_uniform(rng, 110, 200), rng), rng)
-    return (hard_examples if kind < 0.8 else automatic_examples)(anatomy, rng)
+    shares = {
+        _shown(_dead_pole): 0.21,
+        _shown(_empty_fossa): 0.12,
+        _shown(_close_graft): 0.1,
+        hard_examples: 0.37,
+        automatic_examples: 0.2,
+    }
+    return _one_of(shares, anatomy, rng)
+
+
+def hilum_examples(anatomy: Anatomy, rng: np.random.Generator) -> list[Example]:
+    """Kidneys cut through a wide open hilum, among all the rest."""
+    shares = {
+        _shown(_open_hilum): 0.22,
+        _shown(_dead_pole): 0.1,
+        _shown(_empty_fossa): 0.09,
+        hard_examples: 0.37,
+        automatic_examples: 0.22,
+    }
+    return _one_of(shares, anatomy, rng)
+
+
+def hard_scene(anatomy: Anatomy, rng: np.random.Generator) -> tuple[Patient, View]:
+    """Any of the patients and views that these courses add."""
+    scenes = _open_hilum, _large_graft, _swollen_kidney, _empty_fossa, _lookalike
+    return scenes[rng.integers(len(scenes))](anatomy, rng)
+
+
+def _one_of(
+    shares: Mapping[Draw, float], anatomy: Anatomy, rng: np.random.Generator
+) -> list[Example]:
+    return list(shares)[rng.choice(len(shares), p=list(shares.values()))](anatomy, rng)
+
+
+def _shown(scene: Callable[[Anatomy, np.random.Generator], tuple[Patient, View]]) -> Draw:
+    return lambda anatomy, rng: examples_of(*scene(anatomy, rng), rng)
+
+
+def _open_hilum(anatomy: Anatomy, rng: np.random.Generator) -> tuple[Patient, View]:
+    """In an axial slice, such a graft and its pelvis lie as a liver and a right kidney do."""
+    patient, _ = _large_graft(anatomy, rng)
+    kidney, *others = patient.kidneys
+    if rng.random() < 0.2:
+        kidney, *others = native_kidneys(patient.scan, anatomy, Finding.HEALTHY, rng)
+        patient = replace(patient, beside=())
+    elif rng.random() < 0.7:  # failed kidneys are often out of view, or too small to see
+        others = []
+    axes = random_axes(rng, AXIAL if rng.random() < 0.7 else CORONAL)
+    opening = kidney.matrix @ kidney.form.outward
+    medial = rng.normal((np.sign(patient.scan.middle - kidney.centre)[0], -0.15, 0), 0.35)
+    facing = medial if kidney.label == TRANSPLANT and rng.random() < 0.75 else opening
+    within = facing - axes[0] * (facing @ axes[0])
+    turn = Rotation.align_vectors([within], [opening])[0].as_matrix()
+    kidney = replace(kidney, matrix=turn @ kidney.matrix, gape_mm=rng.uniform(7, 17))
+    excretory = not patient.t2_weighted and rng.random() < 0.7
+    if patient.body and kidney.label == TRANSPLANT and rng.random() < 0.6:
+        kidney = in_the_flank(kidney, patient.body, rng)
+    patient = replace(patient, kidneys=[kidney, *others], excretory=excretory)
+    target = kidney.to_patient(kidney.form.pelvis) + axes[0] * rng.normal(0, 4)
+    view = _view(patient, target, axes, side_mm := log_uniform(rng, 140, 320), 0.1, rng)
+    planned = target + rng.normal(0, 0.07 * side_mm, 2) @ axes[1:]  # on this kidney alone
+    return patient, replace(view, centre=planned) if side_mm < 220 else view
+
+
+def _close_graft(anatomy: Anatomy, rng: np.random.Generator) -> tuple[Patient, View]:
+    patient, _ = _large_graft(anatomy, rng)
+    return patient, _through(patient, log_uniform(rng, 110, 200), rng)
 
 
 def _dead_pole(anatomy: Anatomy, rng: np.random.Generator) -> tuple[Patient, View]:

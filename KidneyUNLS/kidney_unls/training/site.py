@@ -25,7 +25,7 @@ from ..network import model
 from ..prior.population import ShapePrior
 from ..report.chart import Line, plot
 from . import export
-from .fit import History, Plan, cut_on_plateau, fit, rise_and_fall
+from .fit import History, Plan, blend, cut_on_plateau, fit, rise_and_fall
 from .networks import PAPER_WIDTH, Design, freeze_normalisation, paper_filters
 from .slices import PAPER_VARIANTS, Slice, ct_slices, draw_batch, labelled_slices
 
@@ -137,12 +137,7 @@ def train_on_cases(
         work,
     )
     if not recipe.from_scratch:
-        network.set_weights(
-            [
-                new + _KEPT_OF_BUNDLED * (old - new)
-                for old, new in zip(start, network.get_weights(), strict=True)
-            ]
-        )
+        blend(network, start, _KEPT_OF_BUNDLED)
 
     priors = model.load_model().priors | {
         n: ShapePrior.build(masks) for n, masks in outlines.items() if len(masks) > 1

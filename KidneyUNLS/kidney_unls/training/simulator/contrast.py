@@ -9,6 +9,7 @@ import numpy as np
 from ...core.arrays import Array
 
 ARRIVAL = 0.2  # a passage runs from 0 to 1, and the agent arrives here
+EXCRETION = 0.74  # from here on the pelvis is bright
 # The shapes of enhancement, as (moments, values).
 _CURVES = {
     "blood": ((ARRIVAL, 0.27, 0.38, 1), (0, 1.8, 0.85, 0.55)),

@@ -36,7 +36,7 @@ class _Kidney:
     def __init__(self, canvas: Canvas, placed: PlacedKidney) -> None:
         self.canvas, self.form, self.finding = canvas, placed.form, placed.finding
         self.rng, self.between, self.function = canvas.rng, canvas.rng.uniform, placed.function
-        self.dead_beyond = placed.dead_beyond
+        self.dead_beyond, self.gape_mm = placed.dead_beyond, placed.gape_mm
         self.depth = self.form.depth_at(canvas.points)
         self.inside = self.depth > -5
         self.sinus, self.pyramids = map(self._field, (self.form.sinus, self.form.pyramids))
@@ -70,10 +70,14 @@ class _Kidney:
             self.depth -= self.between(1, 4) * np.maximum(self.coarse - 0.4, 0)
         if self.finding in _SPONGY or self.rng.random() < 0.2:  # lobulated
             self.depth += self.between(0.5, 2.5) * (np.minimum(np.abs(self.coarse), 1.2) - 0.6)
+        if self.gape_mm:
+            self._part_lips()
         self._surroundings()
         share = self.canvas.fill(self.depth, self._parenchyma())
         if self.finding in _SPONGY:
             self._sponge()
+        elif self.gape_mm:
+            self._open_hilum(share)
         else:
             self._sinus(share)
             self._collecting_system()
@@ -112,7 +116,7 @@ class _Kidney:
         return np.asarray(np.maximum(signal, 0))
 
     def _sinus(self, share: Array) -> None:
-        """Fat and vessels, from the hollow of the kidney out through its hilum."""
+        """From the hollow of the kidney out through its hilum."""
         canvas, between, form = self.canvas, self.between, self.form
         thickness = between(7, 14) if self.finding == Finding.ATROPHIC else between(14, 28)
         sinus = np.maximum(self.sinus, step(self.depth - thickness + 1.5 * self.fine, 3))
@@ -121,6 +125,10 @@ class _Kidney:
             sinus = np.maximum(sinus, step(gap + self.fine, canvas.pixel_mm))
         elif self.rng.random() < 0.2:  # hardly any, as in a child
             sinus *= step(between(3, 7) - self.ducts, 2)
+        self._fat_and_vessels(sinus, share)
+
+    def _fat_and_vessels(self, sinus: Array, share: Array) -> None:
+        canvas, between, form = self.canvas, self.between, self.form
         fat = step(self.fine + between(-1.2, 1.8), 1.5)
         stroma = self._enhancing(
             canvas.contrast.either(self.rng, (0.4, 1.2), (0.8, 3)), fast=between(0, 0.8)
@@ -133,6 +141,31 @@ class _Kidney:
             vessel = between(1.5, 5) - distance(canvas.points, start, end) + 0.8 * self.coarse
             blood = canvas.contrast.tissue(canvas.contrast.blood, blood=between(0.4, 1.2))
             canvas.cover(step(vessel, canvas.pixel_mm) * self.free, blood)
+
+    def _part_lips(self) -> None:
+        """The outline dips into an open hilum."""
+        radius = self.gape_mm * self.between(1, 1.8)
+        mouth = self._beyond(radius + self.between(0, 14))
+        outside = distance(self.canvas.points, mouth, self._beyond(90)) - radius
+        self.depth = -4 * np.logaddexp(-self.depth / 4, -outside / 4)
+
+    def _open_hilum(self, share: Array) -> None:
+        """A thick C of parenchyma, around a pelvis that may be brighter than anything else in view."""
+        canvas, between, rng = self.canvas, self.between, self.rng
+        hollow = self.gape_mm - distance(
+            canvas.points, self._beyond(between(-2, 8)), self._beyond(50)
+        )
+        hollow = np.maximum(hollow + between(0.5, 3) * self.fine, between(-3, 4) - self.ducts)
+        self._fat_and_vessels(step(hollow, between(1.5, 7)) * between(0.5, 1), share)
+        bright = self._enhancing(canvas.contrast.fluid, urine=between(0.9, 2.2))
+        urine = bright if rng.random() < 0.7 else self.urine
+        for _ in range(rng.integers(1, 3)):
+            radius = self.gape_mm * between(0.35, 0.8)
+            start, end = rng.normal([self._beyond(between(*mm)) for mm in ((-2, 8), (12, 28))], 4)
+            taper = between(0, 0.3) * distance(canvas.points, (start + end) / 2)
+            pelvis = radius * (1.2 + 0.15 * self.coarse) - distance(canvas.points, start, end)
+            canvas.fill((pelvis - taper) / between(1, 3), urine)
+        canvas.fill(np.minimum(between(-2, 2) - self.ducts, self.depth - 9), urine)
 
     def _collecting_system(self) -> None:
         canvas, between, form = self.canvas, self.between, self.form

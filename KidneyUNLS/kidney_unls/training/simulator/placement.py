@@ -11,12 +11,13 @@ from scipy.spatial.transform import Rotation
 from ...core.arrays import Array
 from ...core.labels import LEFT, RIGHT, TRANSPLANT
 from .anatomy import Anatomy
-from .bodies import Body, Scan
+from .bodies import CT_FAT, CT_MUSCLE, Body, Scan, Tissue
 from .canvas import distance
 from .contrast import log_uniform
 from .kidney_shape import KidneyShape
 
 _ISTHMUS = np.array([0, 50, -75])  # mm from between the kidneys: lower, in front of the aorta
+_SKIN_MM, _NARROWEST_FLANK_MM = 8, 120  # the latter from the midline
 _RADIUS_MM = 35.0  # of an ordinary kidney, roughly
 
 
@@ -63,6 +64,7 @@ class PlacedKidney:
     push_mm: float = 0.0  # how far it displaces its neighbours
     # A plane in its shape, as a point and a normal, beyond which it has lost its blood supply.
     dead_beyond: tuple[Array, Array] | None = None
+    gape_mm: float = 0.0  # the radius of a hilum that stands wide open around a full pelvis
 
     def to_shape(self, points: Array) -> Array:
         """Points (3, n) in the patient, as points in the shape."""
@@ -70,10 +72,14 @@ class PlacedKidney:
         offset = self.form.centre - inverse @ self.centre
         return np.asarray(inverse.astype(np.float32) @ points + offset.astype(np.float32)[:, None])
 
+    def to_patient(self, points: Array) -> Array:
+        """Points (..., 3) in the shape, as points in the patient."""
+        return np.asarray((points - self.form.centre) @ self.matrix.T + self.centre)
+
     @property
     def scattered(self) -> Array:
         """Points (n, 3) in the patient, spread through the kidney."""
-        return np.asarray((self.form.scattered - self.form.centre) @ self.matrix.T + self.centre)
+        return self.to_patient(self.form.scattered)
 
     def before_push(self, points: Array) -> Array:
         """Where the tissue at points (3, n) lay before this kidney pushed it aside."""
@@ -135,6 +141,21 @@ def graft(body: Body, anatomy: Anatomy, rng: np.random.Generator) -> PlacedKidne
         _function(rng, 0.1),
         rng.uniform(8, 28),
     )
+
+
+def in_the_flank(kidney: PlacedKidney, body: Body, rng: np.random.Generator) -> PlacedKidney:
+    """A graft that rises above the iliac crest, and lies against the muscles of the abdominal wall."""
+    start = body.bifurcation + rng.uniform((0, -20, -45), (0, 10, 25))
+    way = np.array([np.sign(kidney.centre[0] - start[0]), rng.uniform(-0.1, 0.3), 0])
+    way /= np.linalg.norm(way)
+    steps_mm = np.arange(250)
+    line = start + steps_mm[:, None] * way
+    inside = np.logical_and.accumulate(body.tissue.at(line, order=0) != Tissue.AIR)
+    lean = inside & (body.grey.at(line) > (CT_FAT + CT_MUSCLE) / 2) & np.roll(inside, -_SKIN_MM)
+    edge_mm = steps_mm[lean].max(initial=_NARROWEST_FLANK_MM) - rng.uniform(8, 18)
+    reach = ((kidney.scattered - kidney.centre) @ way).max()
+    centre = start + way * max(edge_mm - reach, _NARROWEST_FLANK_MM / 2)
+    return replace(kidney, centre=centre, push_mm=rng.uniform(0, 12))
 
 
 def with_dead_pole(kidney: PlacedKidney, rng: np.random.Generator) -> PlacedKidney:

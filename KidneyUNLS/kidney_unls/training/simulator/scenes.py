@@ -47,6 +47,7 @@ class Patient:
     as_scanned: bool = False  # and its kidneys too
     t2_weighted: bool = False
     enhances: bool = True
+    excretory: bool = False  # seen late in a urogram: fat suppressed, and a full dose
     beside: tuple[tuple[decoys.Decoy, Array, float], ...] = ()  # each with its centre and radius
 
     @property
@@ -129,6 +130,9 @@ def paint_scene(patient: Patient, view: View, moments: Array, rng: np.random.Gen
     if not patient.enhances:
         shown = contrast.enhancement * rng.uniform(0.4, 1.2) / contrast.enhancement[1, 0]
         contrast = replace(contrast, fat=0.2, fluid=0.75, enhancement=shown)
+    if patient.excretory:
+        shown = contrast.enhancement * rng.uniform(2.5, 6) / contrast.enhancement[1].max()
+        contrast = replace(contrast, fat=rng.uniform(0.15, 0.9), enhancement=shown)
     gap = float(np.ptp(view.layers_mm)) / max(len(view.layers_mm) - 1, 1) or 1.0
     spacing = np.array([gap, view.pixel_mm, view.pixel_mm])
     canvas = Canvas(_points(view, spacing, rng), spacing, contrast, rng)
