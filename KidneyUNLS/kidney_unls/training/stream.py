@@ -58,6 +58,8 @@ def simulated_batches(
 
     with Pool(workers, _adopt, (anatomy,)) as pool:
         yield batch_for_step
+        pool.close()
+        pool.join()  # a worker that is killed while it sends a batch would hang the pool
 
 
 def _adopt(anatomy: Anatomy) -> None:
