@@ -1,3 +1,4 @@
+import gzip
 import subprocess
 import sys
 from dataclasses import replace
@@ -42,7 +43,9 @@ def test_a_real_series_gives_the_same_file_as_the_command(logic, command, tmp_pa
     path = series_path("pisa")
     logic.exportLabelmaps(logic.segment(logic.loadSeries(path)), tmp_path / "ours.nii.gz")
     command("segment", path, "-o", tmp_path)
-    assert (tmp_path / "ours.nii.gz").read_bytes() == (tmp_path / "labels.nii.gz").read_bytes()
+    # The compressor may pack the same bytes differently.
+    ours, theirs = ((tmp_path / f"{name}.nii.gz").read_bytes() for name in ("ours", "labels"))
+    assert gzip.decompress(ours) == gzip.decompress(theirs)
 
 
 def test_left_handed_volunteer3d_reopens_with_its_marks_and_slice_order(
