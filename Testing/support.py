@@ -27,6 +27,12 @@ def series_path(case):
     return data(f"dce/{case}/{'dicom' if case == 'pisa' else 'series.nii.gz'}")
 
 
+def dead_percent(truth, label):
+    """Of the parenchyma of one of a phantom's kidneys."""
+    tissues = truth.tissues[truth.labels[0] == label]
+    return 100 * np.mean(tissues[np.isin(tissues, (1, 2, 4))] == 4)
+
+
 @cache
 def real(case):
     """A real series and its reference."""

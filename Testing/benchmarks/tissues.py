@@ -9,10 +9,9 @@ from scipy import ndimage
 from kidney_unls import measure_function, segment
 from kidney_unls.core.labels import KEYS
 from kidney_unls.core.series import Protocol
-from support import phantom, real
+from support import dead_percent, phantom, real
 
 UNENHANCED = 9  # frames, in both real series
-DEAD = 4  # in a phantom's tissues
 
 
 def with_dead_pole(series, result, label, end, rim_mm=0):
@@ -56,8 +55,7 @@ def real_dead_poles():
 def simulated_dead_poles():
     for label, slices in product((1, 2, 3), (1, 16, 24)):
         truth = phantom(frames=40, slices=slices, graft=label == 3, infarcted=label, protocol=True)
-        tissues = truth.tissues[truth.labels[0] == label]
-        share = 100 * (tissues == DEAD).sum() / np.isin(tissues, (1, 2, DEAD)).sum()
+        share = dead_percent(truth, label)
         found = measured(truth.series)[KEYS[label]]["nonenhancing_percent"]
         print(f"Simulated {KEYS[label]}, {slices} slices: {found:.0f} for {share:.0f}", flush=True)
 

@@ -12,7 +12,17 @@ from kidney_unls.core.arrays import dice
 from kidney_unls.core.flags import Flag
 from kidney_unls.io.evidence import dump_evidence, load_evidence
 from kidney_unls.outlining import settle
-from support import agreement, data, phantom, real, reordered, score, segmented, series_path
+from support import (
+    agreement,
+    data,
+    dead_percent,
+    phantom,
+    real,
+    reordered,
+    score,
+    segmented,
+    series_path,
+)
 
 
 @pytest.mark.parametrize("method", ["unls", "paper", "network"])
@@ -142,7 +152,7 @@ def test_a_grafts_dead_pole_is_outlined_and_measured(slices):
     result = segment(truth.series)
     assert np.mean(result.labels[0][truth.tissues == 4] == 3) > 0.75
     numbers = kidney_unls.measure_function(truth.series, result).numbers
-    share = 100 * np.mean(truth.tissues[np.isin(truth.tissues, (1, 2, 4))] == 4)
+    share = dead_percent(truth, 3)
     assert numbers["kidneys"]["transplant"]["nonenhancing_percent"] == pytest.approx(share, abs=8)
     assert "nonenhancing" in [flag["code"] for flag in numbers["flags"]]
 
