@@ -18,9 +18,7 @@ from kidney_unls.training import bundled, site
 from kidney_unls.training.examples import automatic_examples
 from kidney_unls.training.export import export_onnx
 from kidney_unls.training.fit import Plan, cut_on_plateau, fit
-from kidney_unls.training.hard_cases import hard_examples, hilum_examples, loss_examples
 from kidney_unls.training.networks import BidirectionalConvLSTM, Design, paper_filters
-from kidney_unls.training.prompts import prompted_examples
 from kidney_unls.training.simulator.anatomy import Anatomy, load_shapes
 from kidney_unls.training.simulator.bodies import body_from_ct
 from kidney_unls.training.slices import ct_slices, draw_batch, labelled_slices
@@ -134,19 +132,10 @@ def test_the_papers_rate_is_cut_by_a_tenth_after_ten_epochs_without_gain():
     assert rates == pytest.approx([1, 0.9, 0.9, 0.81])
 
 
-@pytest.mark.parametrize(
-    ("draw", "name"),
-    [
-        (automatic_examples, "network"),
-        (hard_examples, "network"),
-        (loss_examples, "network"),
-        (hilum_examples, "network"),
-        (prompted_examples, "prompted"),
-    ],
-)
-def test_the_simulator_labels_what_it_paints(anatomy, draw, name):
-    inputs, labels = simulate_batch(draw, anatomy, 16, [1])
-    found = getattr(load_model(), name).run(inputs)
+@pytest.mark.parametrize("course", bundled.COURSES)
+def test_the_simulator_labels_what_it_paints(anatomy, course):
+    inputs, labels = simulate_batch(bundled.COURSES[course].draw, anatomy, 16, [1])
+    found = (load_model().prompted if course == "prompted" else load_model().network).run(inputs)
     assert agreement(found[..., 0] > 0.5, labels[..., 0] > 0.5) > 0.75
 
 

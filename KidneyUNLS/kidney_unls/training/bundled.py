@@ -14,7 +14,7 @@ from ..prior.population import ShapePrior
 from .classifier import fit_classifier, judge, numbered_series
 from .examples import automatic_examples
 from .fit import HISTORY, ConvolutionMuon, Plan, blend, fit, rise_and_fall, save_weights
-from .hard_cases import hard_examples, hilum_examples, loss_examples
+from .mixtures import HARD_CASES, LOST_TISSUE, OPEN_HILA
 from .networks import Design, freeze_normalisation
 from .prompts import prompted_examples
 from .quantisation import quantise
@@ -46,7 +46,7 @@ COURSES = {
     "automatic": Course(design=_AUTOMATIC, draw=automatic_examples, steps=26_000, patients=7),
     "hard-cases": Course(
         design=_AUTOMATIC,
-        draw=hard_examples,
+        draw=HARD_CASES.examples,
         steps=1000,
         batch=32,
         patients=18,
@@ -55,7 +55,7 @@ COURSES = {
     ),
     "lost-tissue": Course(
         design=_AUTOMATIC,
-        draw=loss_examples,
+        draw=LOST_TISSUE.examples,
         steps=800,
         batch=32,
         patients=18,
@@ -64,7 +64,7 @@ COURSES = {
     ),
     "open-hila": Course(
         design=_AUTOMATIC,
-        draw=hilum_examples,
+        draw=OPEN_HILA.examples,
         steps=1700,
         batch=32,
         patients=16,

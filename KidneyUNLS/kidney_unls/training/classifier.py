@@ -17,8 +17,8 @@ from ..detection.features import Features, measure_features
 from ..network.images import preprocess
 from ..network.model import Model
 from ..pipeline import learn_candidates
+from . import hard_cases as hard
 from .examples import random_layers, random_moments
-from .hard_cases import hard_scene
 from .simulator.anatomy import Anatomy
 from .simulator.contrast import ARRIVAL, log_uniform
 from .simulator.scenes import Patient, View, random_axes, random_patient, random_target, view_centre
@@ -26,6 +26,7 @@ from .simulator.series import scan_series
 
 SERIES = 1500
 _HARD_EVERY = 3  # of them is a hard case, as the network has been taught
+_HARD = hard.open_hilum, hard.large_graft, hard.swollen_kidney, hard.empty_fossa, hard.lookalike
 _WHOLE_TRUNK_MM = 280.0  # a narrower view is centred on one kidney
 _LEAST_DICE, _POOR_DICE = 0.5, 0.8  # for an outline to be of use at all, and to be good
 _RIDGE = 1.0  # a Gaussian prior on the weights, which keeps rare features from deciding
@@ -63,7 +64,7 @@ def numbered_series(anatomy: Anatomy, seed: int, number: int) -> tuple[Series, A
     rng = np.random.default_rng([seed, 4, number])
     if number % _HARD_EVERY:
         return random_series(anatomy, rng)
-    patient, view = hard_scene(anatomy, rng)
+    patient, view = _HARD[rng.integers(len(_HARD))](anatomy, rng)
     one_slice = replace(view, layers_mm=random_layers(rng, in_volume=False))
     return scan_series(patient, one_slice, random_moments(rng, patient.excretory)[:1], rng)
 

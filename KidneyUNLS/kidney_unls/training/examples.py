@@ -34,7 +34,11 @@ def random_moments(rng: np.random.Generator, excretory: bool = False) -> Array:
 
 
 def automatic_examples(anatomy: Anatomy, rng: np.random.Generator) -> list[Example]:
-    """Of any patient, in any view."""
+    return examples_of(*any_scene(anatomy, rng), rng)
+
+
+def any_scene(anatomy: Anatomy, rng: np.random.Generator) -> tuple[Patient, View]:
+    """Any patient, in any view."""
     patient, axes = random_patient(anatomy, rng), random_axes(rng)
     # Small views are magnified, and an infant in a wide one is not.
     zoom = log_uniform(
@@ -42,7 +46,7 @@ def automatic_examples(anatomy: Anatomy, rng: np.random.Generator) -> list[Examp
     )
     layers_mm, pixel_mm = random_layers(rng, in_volume=rng.random() < 0.3), PIXEL_MM / zoom
     centre = view_centre(patient, random_target(patient, axes[0], rng), axes, PATCH * pixel_mm, rng)
-    return examples_of(patient, View(centre, axes, layers_mm, (PATCH, PATCH), pixel_mm), rng)
+    return patient, View(centre, axes, layers_mm, (PATCH, PATCH), pixel_mm)
 
 
 def random_layers(rng: np.random.Generator, *, in_volume: bool) -> Array:

@@ -1,8 +1,7 @@
-"""Examples of what the automatic network finds hardest, for the end of its training."""
+"""Patients and views that the automatic network finds hardest."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -12,20 +11,18 @@ from ..core.arrays import Array
 from ..core.grid import AXIAL, CORONAL, SAGITTAL
 from ..core.labels import TRANSPLANT
 from ..network.preprocessing import PATCH
-from .examples import Example, automatic_examples, examples_of, random_layers
+from .examples import random_layers
 from .simulator import decoys
 from .simulator.anatomy import Anatomy
 from .simulator.contrast import log_uniform
 from .simulator.placement import (
     Finding,
-    PlacedKidney,
     graft,
     in_the_flank,
     native_kidneys,
     with_dead_pole,
 )
 from .simulator.scenes import Patient, View, random_axes, random_patient, random_target, view_centre
-from .stream import Draw
 
 _SWOLLEN = (
     Finding.STRIATED,
@@ -36,61 +33,9 @@ _SWOLLEN = (
 )
 
 
-def hard_examples(anatomy: Anatomy, rng: np.random.Generator) -> list[Example]:
-    """Among them are ordinary ones, or the network would forget those."""
-    shares = {
-        automatic_examples: 0.27,
-        _shown(_large_graft): 0.17,
-        _shown(_swollen_kidney): 0.23,
-        _shown(_end_of_a_kidney): 0.17,
-        _shown(_lookalike): 0.16,
-    }
-    return _one_of(shares, anatomy, rng)
-
-
-def loss_examples(anatomy: Anatomy, rng: np.random.Generator) -> list[Example]:
-    """Patients who have lost a part of a kidney, or a whole one, among the other hard cases."""
-    shares = {
-        _shown(_dead_pole): 0.21,
-        _shown(_empty_fossa): 0.12,
-        _shown(_close_graft): 0.1,
-        hard_examples: 0.37,
-        automatic_examples: 0.2,
-    }
-    return _one_of(shares, anatomy, rng)
-
-
-def hilum_examples(anatomy: Anatomy, rng: np.random.Generator) -> list[Example]:
-    """Kidneys cut through a wide open hilum, among all the rest."""
-    shares = {
-        _shown(_open_hilum): 0.22,
-        _shown(_dead_pole): 0.1,
-        _shown(_empty_fossa): 0.09,
-        hard_examples: 0.37,
-        automatic_examples: 0.22,
-    }
-    return _one_of(shares, anatomy, rng)
-
-
-def hard_scene(anatomy: Anatomy, rng: np.random.Generator) -> tuple[Patient, View]:
-    """Any of the patients and views that these courses add."""
-    scenes = _open_hilum, _large_graft, _swollen_kidney, _empty_fossa, _lookalike
-    return scenes[rng.integers(len(scenes))](anatomy, rng)
-
-
-def _one_of(
-    shares: Mapping[Draw, float], anatomy: Anatomy, rng: np.random.Generator
-) -> list[Example]:
-    return list(shares)[rng.choice(len(shares), p=list(shares.values()))](anatomy, rng)
-
-
-def _shown(scene: Callable[[Anatomy, np.random.Generator], tuple[Patient, View]]) -> Draw:
-    return lambda anatomy, rng: examples_of(*scene(anatomy, rng), rng)
-
-
-def _open_hilum(anatomy: Anatomy, rng: np.random.Generator) -> tuple[Patient, View]:
+def open_hilum(anatomy: Anatomy, rng: np.random.Generator) -> tuple[Patient, View]:
     """In an axial slice, such a graft and its pelvis lie as a liver and a right kidney do."""
-    patient, _ = _large_graft(anatomy, rng)
+    patient, _ = large_graft(anatomy, rng)
     kidney, *others = patient.kidneys
     if rng.random() < 0.2:
         kidney, *others = native_kidneys(patient.scan, anatomy, Finding.HEALTHY, rng)
@@ -114,14 +59,14 @@ def _open_hilum(anatomy: Anatomy, rng: np.random.Generator) -> tuple[Patient, Vi
     return patient, replace(view, centre=planned) if side_mm < 220 else view
 
 
-def _close_graft(anatomy: Anatomy, rng: np.random.Generator) -> tuple[Patient, View]:
-    patient, _ = _large_graft(anatomy, rng)
+def close_graft(anatomy: Anatomy, rng: np.random.Generator) -> tuple[Patient, View]:
+    patient, _ = large_graft(anatomy, rng)
     return patient, _through(patient, log_uniform(rng, 110, 200), rng)
 
 
-def _dead_pole(anatomy: Anatomy, rng: np.random.Generator) -> tuple[Patient, View]:
+def dead_pole(anatomy: Anatomy, rng: np.random.Generator) -> tuple[Patient, View]:
     """What does not enhance is still kidney, and only the kidney's form says how far it goes."""
-    patient = random_patient(anatomy, rng) if rng.random() < 0.7 else _large_graft(anatomy, rng)[0]
+    patient = random_patient(anatomy, rng) if rng.random() < 0.7 else large_graft(anatomy, rng)[0]
     first, *others = patient.kidneys
     patient = replace(
         patient,
@@ -129,11 +74,11 @@ def _dead_pole(anatomy: Anatomy, rng: np.random.Generator) -> tuple[Patient, Vie
         t2_weighted=patient.t2_weighted and patient.body is None,
     )
     axes = random_axes(rng, CORONAL if rng.random() < 0.8 else SAGITTAL)
-    target = first.centre + axes[0] * _reach(first, axes[0]) * rng.normal(0, 0.45)
+    target = first.centre + axes[0] * first.reach(axes[0]) * rng.normal(0, 0.45)
     return patient, _view(patient, target, axes, log_uniform(rng, 220, 330), 0.5, rng)
 
 
-def _empty_fossa(anatomy: Anatomy, rng: np.random.Generator) -> tuple[Patient, View]:
+def empty_fossa(anatomy: Anatomy, rng: np.random.Generator) -> tuple[Patient, View]:
     """Where a kidney is gone, bowel takes its place."""
     body = anatomy.bodies[rng.integers(len(anatomy.bodies))]
     kept, gone = native_kidneys(body.scan, anatomy, _SWOLLEN[rng.integers(len(_SWOLLEN))], rng)
@@ -148,7 +93,7 @@ def _empty_fossa(anatomy: Anatomy, rng: np.random.Generator) -> tuple[Patient, V
     return patient, _view(patient, target, axes, log_uniform(rng, 250, 380), 0.15, rng)
 
 
-def _large_graft(anatomy: Anatomy, rng: np.random.Generator) -> tuple[Patient, View]:
+def large_graft(anatomy: Anatomy, rng: np.random.Generator) -> tuple[Patient, View]:
     """A graft grows, and may lie across the pelvis. Seen from close by, it resembles a liver."""
     bodies = [body for body in anatomy.bodies if len(body.graft_sites)]
     body = bodies[rng.integers(len(bodies))]
@@ -169,7 +114,7 @@ def _large_graft(anatomy: Anatomy, rng: np.random.Generator) -> tuple[Patient, V
     return patient, _through(patient, log_uniform(rng, 140, 330), rng)
 
 
-def _swollen_kidney(anatomy: Anatomy, rng: np.random.Generator) -> tuple[Patient, View]:
+def swollen_kidney(anatomy: Anatomy, rng: np.random.Generator) -> tuple[Patient, View]:
     """With the whole trunk in view, as such kidneys are scanned."""
     body = anatomy.bodies[rng.integers(len(anatomy.bodies))]
     kidneys = native_kidneys(body.scan, anatomy, _SWOLLEN[rng.integers(len(_SWOLLEN))], rng)
@@ -177,19 +122,19 @@ def _swollen_kidney(anatomy: Anatomy, rng: np.random.Generator) -> tuple[Patient
     return patient, _through(patient, log_uniform(rng, 250, 400), rng)
 
 
-def _end_of_a_kidney(anatomy: Anatomy, rng: np.random.Generator) -> tuple[Patient, View]:
+def end_of_a_kidney(anatomy: Anatomy, rng: np.random.Generator) -> tuple[Patient, View]:
     """A slice of a volume that grazes a kidney or just misses it, with bowel in its place."""
     patient = random_patient(anatomy, rng)
     kidney, axes = patient.kidneys[0], random_axes(rng, CORONAL if rng.random() < 0.7 else None)
     way = axes[0] * (np.sign(axes[0, 1]) if rng.random() < 0.75 else rng.choice((-1, 1)))
-    end = kidney.centre + way * _reach(kidney, way)
+    end = kidney.centre + way * kidney.reach(way)
     loops = decoys.jejunum, end + rng.normal(20 * way, 12), rng.uniform(25, 55)
     patient = replace(patient, beside=(loops,) * int(rng.random() < 0.7))
     target = end + way * rng.uniform(-14, 26)
     return patient, _view(patient, target, axes, log_uniform(rng, 240, 320), 0.7, rng)
 
 
-def _lookalike(anatomy: Anatomy, rng: np.random.Generator) -> tuple[Patient, View]:
+def lookalike(anatomy: Anatomy, rng: np.random.Generator) -> tuple[Patient, View]:
     """Away from the kidneys, where there is only muscle, bowel, bladder or a mass."""
     patient, axes = random_patient(anatomy, rng), random_axes(rng)
     natives = [kidney for kidney in patient.kidneys if kidney.label != TRANSPLANT]
@@ -209,7 +154,7 @@ def _through(patient: Patient, side_mm: float, rng: np.random.Generator) -> View
     """Near the middle of the first kidney."""
     kidney = patient.kidneys[0]
     axes = random_axes(rng, rng.choice([CORONAL, AXIAL, SAGITTAL], p=[0.4, 0.47, 0.13]))
-    target = kidney.centre + axes[0] * _reach(kidney, axes[0]) * rng.normal(0, 0.27)
+    target = kidney.centre + axes[0] * kidney.reach(axes[0]) * rng.normal(0, 0.27)
     return _view(patient, target, axes, side_mm, 0.15, rng)
 
 
@@ -224,7 +169,3 @@ def _view(
     centre = view_centre(patient, target, axes, side_mm, rng)
     layers_mm = random_layers(rng, in_volume=rng.random() < share_in_volumes)
     return View(centre, axes, layers_mm, (PATCH, PATCH), side_mm / PATCH)
-
-
-def _reach(kidney: PlacedKidney, way: Array) -> float:
-    return float(((kidney.scattered - kidney.centre) @ way).max())

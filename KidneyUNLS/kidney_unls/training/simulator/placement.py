@@ -81,6 +81,10 @@ class PlacedKidney:
         """Points (n, 3) in the patient, spread through the kidney."""
         return self.to_patient(self.form.scattered)
 
+    def reach(self, way: Array) -> float:
+        """How far it extends from its centre in this direction."""
+        return float(((self.scattered - self.centre) @ way).max())
+
     def before_push(self, points: Array) -> Array:
         """Where the tissue at points (3, n) lay before this kidney pushed it aside."""
         if self.push_mm <= 0:
@@ -153,8 +157,7 @@ def in_the_flank(kidney: PlacedKidney, body: Body, rng: np.random.Generator) -> 
     inside = np.logical_and.accumulate(body.tissue.at(line, order=0) != Tissue.AIR)
     lean = inside & (body.grey.at(line) > (CT_FAT + CT_MUSCLE) / 2) & np.roll(inside, -_SKIN_MM)
     edge_mm = steps_mm[lean].max(initial=_NARROWEST_FLANK_MM) - rng.uniform(8, 18)
-    reach = ((kidney.scattered - kidney.centre) @ way).max()
-    centre = start + way * max(edge_mm - reach, _NARROWEST_FLANK_MM / 2)
+    centre = start + way * max(edge_mm - kidney.reach(way), _NARROWEST_FLANK_MM / 2)
     return replace(kidney, centre=centre, push_mm=rng.uniform(0, 12))
 
 
@@ -198,6 +201,12 @@ def _native(
     )
 
 
+def _long_axis(points: Array) -> Array:
+    """Towards the head."""
+    axis = np.linalg.eigh(np.cov(points.T))[1][:, -1]
+    return np.asarray(axis * np.sign(axis[2]))
+
+
 def _function(rng: np.random.Generator, failing_share: float) -> float:
     return log_uniform(rng, 0.04, 0.6) if rng.random() < failing_share else rng.uniform(0.85, 1.1)
 
@@ -207,8 +216,7 @@ def _horseshoe(scan: Scan, rng: np.random.Generator) -> list[PlacedKidney]:
     isthmus, halves = scan.middle + _ISTHMUS + rng.normal(0, 5, 3), []
     for own in own_kidneys(scan):
         inner = own.scattered - own.centre
-        axis = np.linalg.eigh(np.cov(inner.T))[1][:, -1]
-        axis *= np.sign(axis[2])
+        axis = _long_axis(inner)
         upward = own.centre - isthmus
         upward /= np.linalg.norm(upward)
         turn = Rotation.align_vectors([upward], [axis])[0].as_matrix()
