@@ -15,9 +15,9 @@ from kidney_unls.io.nifti import write_nifti
 from kidney_unls.network.images import preprocess
 from kidney_unls.network.model import BUNDLED, load_model
 from kidney_unls.training import bundled, site
-from kidney_unls.training.examples import automatic_examples
 from kidney_unls.training.export import export_onnx
 from kidney_unls.training.fit import Plan, cut_on_plateau, fit
+from kidney_unls.training.mixture import automatic_examples
 from kidney_unls.training.networks import BidirectionalConvLSTM, Design, paper_filters
 from kidney_unls.training.simulator.anatomy import Anatomy, load_shapes
 from kidney_unls.training.simulator.bodies import body_from_ct
