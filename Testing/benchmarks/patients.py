@@ -1,6 +1,6 @@
 """The automatic result on real sick kidneys, and on single slices in other planes.
 
-Parts: patients, grafts, planes.
+Parts: patients, grafts, planes, frames.
 """
 
 import sys
@@ -10,7 +10,7 @@ from dataclasses import replace
 import numpy as np
 
 from kidney_unls import Series, read_series, segment
-from kidney_unls.core.arrays import dice
+from kidney_unls.core.arrays import bounding_box, dice
 from support import data, real
 
 GOOD_DICE = 0.8
@@ -64,21 +64,47 @@ def grafts():
 def planes(every=3):
     """Slices of volunteer3d as series of their own, against the whole volume's automatic outline."""
     series, _ = real("volunteer3d")
-    truth, frames = segment(series).labels[::4], series.pixels[::4]
+    truth, pixels = segment(series).labels[::4], series.pixels[::4]
     for axis, plane in ((2, "Axial"), (3, "Sagittal")):
         found = []
-        for number in range(0, frames.shape[axis], every):
+        for number in range(0, pixels.shape[axis], every):
             own = truth.take([number], axis)
             area_mm2 = np.delete(series.spacing, axis - 1).prod()
             large = [n for n in (1, 2) if (own[0] == n).sum() * area_mm2 >= 1000]
             if large:
-                one = replace(series, pixels=frames.take([number], axis), times_s=None)
+                one = replace(series, pixels=pixels.take([number], axis), times_s=None)
                 labels = segment(one).labels
                 found += [max(dice(labels == m, own == n) for m in (1, 2, 3)) for n in large]
         hits = [overlap for overlap in found if overlap > 0.5]
         print(f"{plane}: {len(hits)} of {len(found)} sections found, Dice {np.mean(hits):.3f}")
 
 
+def pictures(case, moments, close_mm=None):
+    """Three coronal and three axial ones through the kidneys, with the whole series' outline."""
+    series, _ = real(case)
+    truth = segment(series).labels
+    if case == "graft_ct":  # its native kidneys are too small to score
+        truth = truth * (truth == 3)
+    inside = truth.any(axis=0)
+    box = bounding_box(inside, np.rint((close_mm or 1000) / series.spacing).astype(int))
+    for axis in np.abs(series.affine[1:3, 2::-1]).argmax(axis=1):
+        for number in np.percentile(np.nonzero(inside)[axis], (30, 50, 70)).astype(int):
+            cut = (*box[:axis], slice(number, number + 1), *box[axis + 1 :])
+            for frame in moments:
+                part = (slice(frame, frame + 1), *cut)
+                yield Series(series.pixels[part], series.affine), truth[part]
+
+
+def frames():
+    """One picture at a time: before contrast, in the cortical phase and late; a graft, far and near."""
+    for name, cuts in {
+        "volunteer3d": pictures("volunteer3d", (5, 16, 60)),
+        "graft_ct": pictures("graft_ct", [0]),
+        "graft_ct, close": pictures("graft_ct", [0], 30),
+    }.items():
+        print(name, dict(sum((tally(segment(one), own)[0] for one, own in cuts), Counter())))
+
+
 if __name__ == "__main__":
-    for part in sys.argv[1:] or ("patients", "grafts", "planes"):
-        {"patients": on_patients, "grafts": grafts, "planes": planes}[part]()
+    for part in sys.argv[1:] or ("patients", "grafts", "planes", "frames"):
+        {"patients": on_patients, "grafts": grafts, "planes": planes, "frames": frames}[part]()

@@ -10,17 +10,22 @@ import pytest
 
 from benchmarks.simulated import simulate
 from kidney_unls import Settings, segment
+from kidney_unls.core.arrays import dice
+from kidney_unls.core.grid import CORONAL
 from kidney_unls.evaluation.cases import write_case
 from kidney_unls.io.nifti import write_nifti
 from kidney_unls.network.images import preprocess
 from kidney_unls.network.model import BUNDLED, load_model
 from kidney_unls.training import bundled, site
+from kidney_unls.training.examples import examples_of
 from kidney_unls.training.export import export_onnx
 from kidney_unls.training.fit import Plan, cut_on_plateau, fit
-from kidney_unls.training.mixture import automatic_examples
+from kidney_unls.training.mixture import SHARES, automatic_examples
 from kidney_unls.training.networks import BidirectionalConvLSTM, Design, paper_filters
 from kidney_unls.training.simulator.anatomy import Anatomy, load_shapes
 from kidney_unls.training.simulator.bodies import body_from_ct
+from kidney_unls.training.simulator.placement import own_kidneys
+from kidney_unls.training.simulator.scenes import Patient, View, paint_scene
 from kidney_unls.training.slices import ct_slices, draw_batch, labelled_slices
 from kidney_unls.training.stream import simulate_batch, simulated_batches
 from support import agreement, data, phantom, real, score
@@ -137,6 +142,36 @@ def test_the_simulator_labels_what_it_paints(anatomy, course):
     inputs, labels = simulate_batch(bundled.COURSES[course].draw, anatomy, 16, [1])
     found = (load_model().prompted if course == "prompted" else load_model().network).run(inputs)
     assert agreement(found[..., 0] > 0.5, labels[..., 0] > 0.5) > 0.75
+
+
+@pytest.mark.parametrize("scene", SHARES)
+def test_every_scene_gives_examples_whose_opinions_lie_within_the_kidney(anatomy, scene):
+    rng = np.random.default_rng(0)
+    examples = [one for _ in range(4) for one in examples_of(*scene(anatomy, rng), rng)]
+    inputs, labels = (np.array(part, np.float32) for part in zip(*examples, strict=True))
+    assert np.isfinite(inputs).all()
+    assert labels.min() >= 0
+    assert (labels[..., 1:] <= labels[..., :1] + 0.01).all()
+
+
+@pytest.mark.parametrize(
+    ("build", "overlaps"),
+    [
+        ({"strain": 1}, (0.5, 0.9)),
+        ({"muscular": True}, (0.9, 1)),
+        ({"cystic_liver": True}, (0.9, 1)),
+    ],
+)
+def test_only_deforming_a_body_moves_its_kidneys(anatomy, build, overlaps):
+    (body,) = anatomy.bodies
+    patient = Patient(body.scan, own_kidneys(body.scan), body)
+    view = View(body.scan.middle, CORONAL, np.array([-2.0, 2.0]), (112, 112), 2.5)
+    plain, built = (
+        paint_scene(one, view, np.array([0.5]), np.random.default_rng(0))
+        for one in (patient, replace(patient, **build))
+    )
+    assert overlaps[0] < dice(plain.kidneys() > 0.5, built.kidneys() > 0.5) <= overlaps[1]
+    assert not np.allclose(plain.signal, built.signal)
 
 
 def test_a_batch_depends_on_its_step_alone(anatomy):
