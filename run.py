@@ -1,4 +1,4 @@
-"""Sets up what it needs in .venv, then runs it: python run.py demo | test | check | panel | benchmark NAME.
+"""Sets up what it needs, then runs it: python run.py demo | test | check | panel | benchmark NAME.
 
 `test --slicer PATH` runs the whole workflow in that installed Slicer, `timing --slicer PATH` times
 the panel in it, and `pictures --slicer PATH` takes the manual's pictures.
@@ -12,8 +12,12 @@ import venv
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent
-ENVIRONMENT = ROOT / ".venv"
-PYTHON = ENVIRONMENT / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+TESTING = str(ROOT / "Testing")
+# The engine gets the project's Python, and the stand-in for Slicer gets the one that Slicer has.
+ENGINE, HOST = ".venv", ".venv-slicer"
+VERSIONS = {ENGINE: (ROOT / ".python-version").read_text().strip(), HOST: "3.12"}
+EXTRAS = {ENGINE: "test", HOST: "host"}
+NO_TESTS_CHOSEN = 5  # pytest's exit status
 # Slicer's views and Qt need these, also when nothing is shown. dicom3tools validates our DICOM.
 DEBIAN_PACKAGES = (
     "libgl1 libegl1 libosmesa6 libglib2.0-0 libdbus-1-3 libfontconfig1 libxkbcommon-x11-0 libxt6 "
@@ -22,19 +26,27 @@ DEBIAN_PACKAGES = (
 )
 
 
-def run(*command, **options):
-    if status := subprocess.run(command, cwd=ROOT, check=False, **options).returncode:
+def run(*command, **variables):
+    status = subprocess.call(command, cwd=ROOT, env=os.environ | variables)
+    if status and not ("pytest" in command and status == NO_TESTS_CHOSEN):
         sys.exit(status)
 
 
-def install(extra=""):
-    if not (3, 11) <= sys.version_info[:2] <= (3, 12):
-        sys.exit("Run this with Python 3.11 or 3.12.")
-    if not PYTHON.exists():
-        venv.create(ENVIRONMENT, with_pip=True, symlinks=os.name != "nt")
-    run(PYTHON, "-m", "pip", "install", "--quiet", "uv")
-    options = ("--quiet", "--compile-bytecode", "--python", PYTHON)
-    run(PYTHON, "-m", "uv", "pip", "install", *options, "--editable", f".{extra}")
+def python_in(folder):
+    return ROOT / folder / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+
+
+def install(folder, extras=True):
+    """The Python of that environment, with this project in it. uv fetches a Python that is missing."""
+    if not (tools := python_in(".venv-uv")).exists():
+        venv.create(ROOT / ".venv-uv", with_pip=True, symlinks=os.name != "nt")
+    run(tools, "-m", "pip", "install", "--quiet", "uv")
+    uv, version, python = (tools, "-m", "uv", "--quiet"), VERSIONS[folder], python_in(folder)
+    package = f".[{EXTRAS[folder]}]" if extras else "."
+    # pyenv hides every version but the chosen one.
+    run(*uv, "venv", "--allow-existing", "--python", version, folder, PYENV_VERSION=version)
+    run(*uv, "pip", "install", "--compile-bytecode", "--python", python, "--editable", package)
+    return python
 
 
 def install_system_libraries():
@@ -54,28 +66,26 @@ def main(task="", *arguments):
         launcher = ROOT / "Testing" / "desktop" / "launch.py"
         sys.exit(subprocess.call([sys.executable, launcher, task, *arguments]))
     if task == "demo":
-        install()
-        run(PYTHON, "-m", "kidney_unls", "demo", "-o", "demo", "--overwrite", *arguments)
+        python = install(ENGINE, extras=False)
+        run(python, "-m", "kidney_unls", "demo", "-o", "demo", "--overwrite", *arguments)
         return
     if task not in ("test", "check", "panel", "benchmark"):
         sys.exit(__doc__)
     install_system_libraries()
-    install("[test]")
     if task == "test":
-        run(PYTHON, "-m", "pytest", "--numprocesses=2", "--dist=loadfile", *arguments)
+        pytest = ("-m", "pytest", "--numprocesses=2", "--dist=loadfile", *arguments)
+        run(install(ENGINE), *pytest, "Testing/engine")
+        run(install(HOST), *pytest, "Testing/module", "Testing/desktop")
     elif task == "check":
-        run(PYTHON, "-m", "ruff", "check")
-        run(PYTHON, "-m", "ruff", "format", "--check")
-        run(PYTHON, "-m", "mypy")
+        run(python := install(ENGINE), "-m", "ruff", "check")
+        run(python, "-m", "ruff", "format", "--check")
+        run(python, "-m", "mypy")
+    elif task == "panel":
+        run(install(HOST), "-m", "host", *arguments, PYTHONPATH=TESTING)
     else:
-        module = "host" if task == "panel" else f"benchmarks.{''.join(arguments[:1])}"
-        run(
-            PYTHON,
-            "-m",
-            module,
-            *arguments[1:],
-            env={**os.environ, "PYTHONPATH": str(ROOT / "Testing")},
-        )
+        module = f"benchmarks.{''.join(arguments[:1])}"
+        python = install(HOST) if module == "benchmarks.panel" else install(ENGINE)
+        run(python, "-m", module, *arguments[1:], PYTHONPATH=TESTING)
 
 
 if __name__ == "__main__":

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import partial, update_wrapper
-from typing import Concatenate, Generic, ParamSpec, TypeVar
+from typing import Concatenate
 
 from kidney_unls.core.arrays import Array
 from kidney_unls.core.segmentation import Settings
@@ -30,11 +30,8 @@ from .Scene.Result import Result
 from .Scene.Roles import SERIES
 from .Scene.SceneSeries import SceneSeries
 
-P = ParamSpec("P")
-T = TypeVar("T")
 
-
-class Operation(Generic[P, T]):
+class Operation[**P, T]:
     """A long call. It returns when it is done; `steps` gives the same work to run bit by bit."""
 
     def __init__(self, steps: Callable[P, Steps[T]], afterwards: Callable[[], None] | None) -> None:
@@ -192,10 +189,10 @@ class KidneyUNLSLogic:
     def functionNodes(self, sequence: Node | None = None) -> FunctionNodes:
         return self._session.function(self.result(sequence))
 
-    def _quick(self, function: Callable[Concatenate[Session, P], T]) -> Callable[P, T]:
+    def _quick[**P, T](self, function: Callable[Concatenate[Session, P], T]) -> Callable[P, T]:
         return function.__get__(self._session)
 
-    def _long(
+    def _long[**P, T](
         self, function: Callable[Concatenate[Session, P], Steps[T]], corrects: bool = False
     ) -> Operation[P, T]:
         operation = Operation(self._quick(function), self._followFunction if corrects else None)

@@ -1,9 +1,8 @@
 """Times the product beside its baselines, in one run. Keep the machine idle.
 
-Parts: targets, release, contour, panel, waits. All but a DICOM header is simulated.
+Parts: targets, release, contour, waits. All but a DICOM header is simulated.
 """
 
-import time
 from contextlib import chdir
 from functools import partial
 from importlib.util import find_spec
@@ -18,7 +17,6 @@ from benchmarks.sam import masks_in
 from benchmarks.timing import (
     WORK,
     command,
-    drag_a_corner,
     row,
     run,
     script,
@@ -194,63 +192,6 @@ def contour():
             row(f"{name}, {title}", timed(work, 3), theirs)
 
 
-def panel():
-    from host.user import QtCore, User  # isort: skip  first: it chooses the off-screen platform
-    from host.desktop import Desktop
-
-    desktop = Desktop()
-    row("Loading the module", timed(lambda: __import__("KidneyUNLS")))
-    for name, series in (
-        ("80 frames", standard().series),
-        ("192x192x30x74", volume().series),
-    ):
-        cold, _ = segment_cold(series)
-        user, ticks = User(desktop), []
-        user.path = WORK / "series.nii.gz"
-        user.pause(1500)
-        (timer := QtCore.QTimer()).timeout.connect(
-            lambda ticks=ticks: ticks.append(time.perf_counter())
-        )
-        timer.start(1)
-        user.ui.watchCheck.checked = False
-
-        def step(title, work, baseline=None, name=name, ticks=ticks):
-            ticks.clear()
-            seconds = timed(work)
-            row(
-                f"{name}, {title}",
-                seconds,
-                baseline,
-                f"(longest hold {np.diff(ticks).max(initial=0) * 1000:.0f} ms)",
-            )
-
-        def release(user=user):  # a dragged corner, until the first answer shows
-            drag_a_corner(user.logic.kidneyContour(1))
-            user.waitUntil(lambda: user.logic.display.replaced is not None)
-
-        def scrub(user=user):
-            for frame in range(20):
-                user.ui.frameSlider.value = frame
-                user.pause(1)
-
-        step("open", lambda user=user: user.click("openFileAction"))
-        step("Segment and function", lambda user=user: user.click("segmentButton"), cold)
-        user.pause(300)
-        step("contour released until the first answer", release)
-        step(
-            "and until all frames are outlined",
-            lambda u=user: u.waitUntil(lambda: not u.runner.busy),
-        )
-        user.waitUntilIdle()
-        step("scrub 20 frames, drawn in software", scrub)
-        for kind in ("Nifti", "Nrrd", "Sequence", "Segmentation", "Scene"):
-            user.path = WORK / f"{name}{kind}"
-            step(f"export {kind}", lambda user=user, kind=kind: user.click(f"all{kind}Action"))
-        assert not user.messages, user.messages
-        timer.stop()
-    desktop.widget.cleanup()
-
-
 def waits():
     import pydicom
 
@@ -300,7 +241,6 @@ PARTS = {
     "targets": targets,
     "release": against_the_release,
     "contour": contour,
-    "panel": panel,
     "waits": waits,
 }
 

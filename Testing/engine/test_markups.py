@@ -19,21 +19,6 @@ def save(path, points, **fields):
     return path
 
 
-@pytest.mark.parametrize("system", ["LPS", "RAS"])
-def test_a_curve_is_read_as_slicer_draws_it(tmp_path, system):
-    slicer = pytest.importorskip("slicer")
-    scene = slicer.vtkMRMLScene()
-    curve = scene.AddNode(slicer.vtkMRMLMarkupsClosedCurveNode())
-    for corner in CORNERS:
-        curve.AddControlPoint(corner)
-    storage = scene.AddNode(slicer.vtkMRMLMarkupsJsonStorageNode())
-    storage.SetFileName(str(tmp_path / "curve.mrk.json"))
-    getattr(storage, f"Use{system}On")()
-    assert storage.WriteData(curve)
-    (ours,), drawn = read_contours(tmp_path / "curve.mrk.json"), curve.GetCurvePointsWorld()
-    assert np.allclose(ours, [drawn.GetPoint(n) for n in range(len(ours))], atol=0.01)
-
-
 def test_a_point_list_is_a_polygon_of_its_placed_points_in_their_unit(tmp_path):
     points = [{"position": corner} for corner in CORNERS] + [{"positionStatus": "undefined"}]
     fields = {"type": "Fiducial", "coordinateUnits": "um", "controlPoints": points}

@@ -9,12 +9,9 @@ from __future__ import annotations
 
 from collections.abc import Callable, Generator
 from dataclasses import dataclass
-from typing import Any, Concatenate, ParamSpec, TypeVar
+from typing import Any, Concatenate
 
 from kidney_unls.worker.jobs import Job, Workspace
-
-P = ParamSpec("P")
-T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -24,17 +21,17 @@ class Question:
     text: str
 
 
-Steps = Generator[Job | Question | None, Any, T]
+type Steps[T] = Generator[Job | Question | None, Any, T]
 
 
-def job(
+def job[**P, T](
     function: Callable[Concatenate[Workspace, P], T], *arguments: P.args, **options: P.kwargs
 ) -> Steps[T]:
     """Hand a function of `kidney_unls.worker` to whoever runs the operation."""
     return (yield Job(function, arguments, options))
 
 
-def run(steps: Steps[T]) -> T:
+def run[T](steps: Steps[T]) -> T:
     """Run an operation to its end in this process."""
     workspace, value = Workspace(), None
     try:

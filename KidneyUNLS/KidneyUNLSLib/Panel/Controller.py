@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 import qt
 from slicer.i18n import tr as _
@@ -20,7 +20,6 @@ from . import Dialogs
 from .Player import Player
 from .WorkerRunner import Task, WorkerRunner
 
-T = TypeVar("T")
 _MOST_FILES_LISTED = 12
 
 
@@ -55,7 +54,7 @@ class Controller:
     def refreshSoon(self, milliseconds: int = 0) -> None:
         self._refreshTimer.start(milliseconds)
 
-    def start(
+    def start[T](
         self,
         title: str,
         steps: Steps[T],
@@ -70,7 +69,7 @@ class Controller:
         done = onDone and (lambda value: self.guarded(lambda: onDone(value))())
         self.runner.run(Task(steps, title, done, onError, quiet))
 
-    def startWriting(
+    def startWriting[T](
         self,
         steps: Callable[[bool], Steps[T]],
         onDone: Callable[[T], object],

@@ -7,7 +7,7 @@ import io
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 from PIL import Image
 
@@ -24,7 +24,7 @@ from ..io.summary import flags_of, read_summary
 from ..report.html import data_url, render
 
 TABLE, OVERVIEW = "cohort.csv", "cohort.html"
-Row: TypeAlias = dict[str, Any]
+type Row = dict[str, Any]
 _NUMBERS = [*QUANTITIES, *(f"{key}_{end}" for key in INTERVALS for end in ("low", "high"))]
 _COLUMNS = [
     *("study", "status", "message", "frames", "doubtful_frames"),

@@ -7,12 +7,9 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
-from typing import TypeVar
 
 from threadpoolctl import threadpool_limits
 
-Item = TypeVar("Item")
-Outcome = TypeVar("Outcome")
 # On a cluster, a job may use only some of the machine's cores.
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
@@ -24,7 +21,9 @@ def one_blas_thread() -> Iterator[None]:
         yield
 
 
-def in_threads(work: Callable[[Item], Outcome], items: Iterable[Item]) -> Iterator[Outcome]:
+def in_threads[Item, Outcome](
+    work: Callable[[Item], Outcome], items: Iterable[Item]
+) -> Iterator[Outcome]:
     """Like `map`. It runs only a little ahead, so memory stays bounded and stopping is quick."""
     with ThreadPoolExecutor(CORES) as pool:
         running: deque[Future[Outcome]] = deque()

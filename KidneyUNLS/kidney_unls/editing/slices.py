@@ -169,9 +169,10 @@ class Slices:
             ]
             return np.asarray(np.mean(found, axis=0))
 
-        known = {n: sections[n] for n in (used[0] - 1, used[-1] + 1) if 0 <= n < len(sections)}
+        start, stop = int(used[0]), int(used[-1]) + 1
+        known = {n: sections[n] for n in (start - 1, stop) if 0 <= n < len(sections)}
         known |= zip(numbers, in_threads(look, range(len(numbers))), strict=True)
-        at, start, stop = np.array(sorted(known)), used[0], used[-1] + 1
+        at = np.array(sorted(known))
         sections[start:stop] = interpolate_slices(np.array([known[n] for n in at]), at, start, stop)
         return swept
 

@@ -31,8 +31,8 @@ _EMPTY = 0.2  # of its highest enhancement, that a ureter may show before the ca
 
 def long_axis(kidney: Mask, spacing: Array) -> tuple[Array, Array]:
     """Each voxel's offset from the middle (mm), and the direction in which they spread most."""
-    offsets = np.argwhere(kidney) * spacing
-    offsets -= offsets.mean(axis=0)
+    points = np.argwhere(kidney) * spacing
+    offsets = points - points.mean(axis=0)
     return offsets, np.linalg.eigh(offsets.T @ offsets)[1][:, -1]
 
 

@@ -117,4 +117,5 @@ class StillKidney:
 
     def _nonenhancing_percent(self) -> float:
         self._check_divided()
-        return float(100 * self._dead.sum() / max(self._dead.sum() + self.parenchyma.sum(), 1))
+        dead, living = int(self._dead.sum()), int(self.parenchyma.sum())
+        return 100 * dead / max(dead + living, 1)

@@ -6,7 +6,7 @@ import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 from ..core.errors import KidneyUNLSError, reading
 from .exam.content import Content
@@ -14,7 +14,7 @@ from .exam.scan import Scan
 from .sources import Archive, File, files_in, files_under, is_zip
 from .volume_files import is_volume_file, volume_scans
 
-Source: TypeAlias = Path | str | Sequence[Path | str]
+type Source = Path | str | Sequence[Path | str]
 
 
 class Listing(NamedTuple):

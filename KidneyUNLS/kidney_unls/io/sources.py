@@ -7,7 +7,7 @@ import os
 import re
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
-from typing import IO, TYPE_CHECKING, TypeAlias
+from typing import IO, TYPE_CHECKING
 
 from ..core.errors import KidneyUNLSError
 from ..core.series import MAX_VOXELS
@@ -68,7 +68,7 @@ class ZipMember:
             raise KidneyUNLSError("Its zip compression is unusual. Unpack it first.") from None
 
 
-File: TypeAlias = Path | ZipMember
+type File = Path | ZipMember
 
 
 def path_of(file: File) -> Path:

@@ -6,7 +6,7 @@ import json
 from collections.abc import Mapping
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -21,7 +21,7 @@ from ..function.measure import Function
 from .layout import SUMMARY
 
 FORMAT_VERSION = 2
-Summary: TypeAlias = dict[str, Any]
+type Summary = dict[str, Any]
 KIDNEY_NAMES = {key: NAMES[label] for label, key in KEYS.items()}
 _FRAMES_LISTED = 12  # in a sentence; more would hide the other flags
 # What format 1 did not record, as it is given when unknown.

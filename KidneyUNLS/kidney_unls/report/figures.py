@@ -152,7 +152,7 @@ class _View:
     def _around(self, mask: Array) -> tuple[slice, ...]:
         """Rows and columns that hold the mask, in the shape of a picture on the page."""
         box, spacing = bounding_box(mask), self._grid.upright_spacing[1:]
-        height, width = [part.stop - part.start for part in box] * spacing + 2 * _MARGIN_MM
+        height, width = spacing * [part.stop - part.start for part in box] + 2 * _MARGIN_MM
         extent = max(height, width / _ASPECT) * np.array([1, _ASPECT])
         sizes = np.minimum(np.ceil(extent / spacing).astype(int), mask.shape)
         starts = np.clip([(p.start + p.stop) // 2 for p in box] - sizes // 2, 0, mask.shape - sizes)

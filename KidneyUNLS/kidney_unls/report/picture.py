@@ -73,7 +73,7 @@ def outlines_picture(series: Series, result: Segmentation, key_frame: int = 0) -
 
 def size_of(shape: tuple[int, ...], grid: WorkingGrid, longest: int) -> tuple[int, int]:
     """The width and height at which upright rows and columns have square pixels."""
-    extent = shape * grid.upright_spacing[1:]
+    extent = grid.upright_spacing[1:] * shape
     height, width = np.maximum(np.rint(longest * extent / extent.max()), 1)
     return int(width), int(height)
 

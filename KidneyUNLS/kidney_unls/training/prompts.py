@@ -179,7 +179,7 @@ def _from_neighbour(share: Array, rng: np.random.Generator) -> tuple[Prompt, Win
 def _wrong_outline(truth: Mask, rng: np.random.Generator) -> Mask:
     """As a network or a hand might leave it: a little off, with a piece missing or added."""
     outline = _warped(truth, rng.uniform(0, 2.5), rng)
-    border = np.argwhere(truth & ~ndimage.binary_erosion(truth))
+    border: Array = np.argwhere(truth & ~ndimage.binary_erosion(truth))
     for _ in range(rng.integers(0, 3)):
         away = np.indices(truth.shape) - rng.choice(border)[:, None, None]
         piece = np.hypot(*away * rng.uniform(0.7, 1.3, (2, 1, 1))) < rng.uniform(
@@ -199,5 +199,6 @@ def _warped(share: Array, pixels: float, rng: np.random.Generator) -> Mask:
 def _click(region: Mask, rng: np.random.Generator) -> tuple[int, int]:
     """Somewhere well inside."""
     depth = blur(region.astype(np.float32), 3.0) * region
-    row, column = rng.choice(np.argwhere(depth >= rng.uniform(0.7, 1) * depth.max()))
+    places: Array = np.argwhere(depth >= rng.uniform(0.7, 1) * depth.max())
+    row, column = rng.choice(places)
     return int(row), int(column)

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import sys
 from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from multiprocessing.pool import AsyncResult, Pool
+from multiprocessing import get_context
+from multiprocessing.pool import AsyncResult
 
 import numpy as np
 
@@ -56,7 +58,9 @@ def simulated_batches(
         inputs, labels = (np.stack([recent[a][part][b] for a, b in chosen]) for part in (0, 1))
         return inputs, labels
 
-    with Pool(workers, _adopt, (anatomy,)) as pool:
+    # Forked workers share the anatomy's gigabytes. Other systems cannot fork safely.
+    context = get_context("fork" if sys.platform == "linux" else None)
+    with context.Pool(workers, _adopt, (anatomy,)) as pool:
         yield batch_for_step
         pool.close()
         pool.join()  # a worker that is killed while it sends a batch would hang the pool

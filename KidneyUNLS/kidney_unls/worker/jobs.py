@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -26,7 +26,6 @@ from ..io.evidence import dump_evidence
 from ..network.model import load_model
 from .frames import Cropped, expand
 
-T = TypeVar("T")
 Change = Callable[..., Segmentation]  # called with `series=` and `result=`
 
 
@@ -98,7 +97,7 @@ def forget(workspace: Workspace) -> None:
     vars(workspace).pop("series", None)
 
 
-def call(workspace: Workspace, step: str, function: Callable[[], T]) -> T:
+def call[T](workspace: Workspace, step: str, function: Callable[[], T]) -> T:
     workspace.progress(step, 0)
     return function()
 

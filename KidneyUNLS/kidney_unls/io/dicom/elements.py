@@ -9,12 +9,12 @@ from __future__ import annotations
 import struct
 import zlib
 from contextlib import suppress
-from typing import IO, NamedTuple, TypeAlias
+from typing import IO, NamedTuple
 
 from pydicom.uid import DeflatedExplicitVRLittleEndian, ExplicitVRBigEndian
 
 # By tag: the VR, if the file gives it; and the value, or the items if they had to be walked.
-Elements: TypeAlias = dict[int, "tuple[bytes, bytes | list[Elements]]"]
+type Elements = dict[int, tuple[bytes, bytes | list[Elements]]]
 PIXEL_DATA = 0x7FE00010
 UNDEFINED_LENGTH = 0xFFFFFFFF
 PREAMBLE_BYTES = 128

@@ -33,9 +33,9 @@ def check(acquisition: Acquisition) -> list[str]:
         )
     check_size((acquisition.frames, *fullest.shape[1:]))
     notes = [note for scan in scans for note in scan.notes]
-    counted = [scan for scan in scans if scan.frame_numbers is not None]
-    for parts in grouped(counted, lambda scan: (scan.series_number, scan.family)):
-        if (gap := first_gap(np.concatenate([one.frame_numbers for one in parts]))) is not None:
+    for parts in grouped(scans, lambda scan: (scan.series_number, scan.family)):
+        numbers = [one.frame_numbers for one in parts if one.frame_numbers is not None]
+        if numbers and (gap := first_gap(np.concatenate(numbers))) is not None:
             if acquisition.times[0] is None:
                 raise IncompleteError(
                     f"The frames' numbers have a gap: {gap:g} is missing. Add that frame, or, "

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -18,7 +18,6 @@ from ...core.times import UNKNOWN, Times, credible
 from ..sources import File
 from .content import Content
 
-Item = TypeVar("Item")
 # Clocks, most trusted first. The last two may tell when an image was computed, not acquired.
 CLOCKS = (
     "AcquisitionDateTime",
@@ -164,7 +163,7 @@ def first_gap(numbers: Array) -> float | None:
     return float(counted[np.argmax(steps > step)] + step)
 
 
-def grouped(items: Iterable[Item], key: Callable[[Item], Hashable]) -> list[list[Item]]:
+def grouped[Item](items: Iterable[Item], key: Callable[[Item], Hashable]) -> list[list[Item]]:
     """The items that share a key, in the order of their first."""
     groups = defaultdict(list)
     for item in items:

@@ -6,9 +6,8 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
-from typing import TypeAlias
 
-Choice: TypeAlias = int | str | Sequence[int | str] | None
+type Choice = int | str | Sequence[int | str] | None
 _RANGE = re.compile(r"(s?)(\d{1,9})(?:-s?(\d{1,9}))?", re.IGNORECASE)
 
 

@@ -7,7 +7,6 @@ from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass, field, replace
 from itertools import product
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 from scipy import ndimage
@@ -23,8 +22,6 @@ HELD_OUT_MR = "S05"
 HELD_OUT_SHAPE_EVERY = 10
 _ORDINARY_ML, _WITH_TUMOUR_ML = (70, 330), (90, 900)
 _WIDEST_MM = 150.0  # from right to left; wider is a horseshoe
-
-Loaded = TypeVar("Loaded")
 
 
 @dataclass(frozen=True)
@@ -45,7 +42,7 @@ def load_anatomy(folder: Path, seed: int, *, held_out: bool = False) -> Anatomy:
     kits = [path for number, path in cases if (number % HELD_OUT_SHAPE_EVERY == 0) == held_out]
     with ProcessPoolExecutor(CORES) as pool:
 
-        def each(
+        def each[Loaded](
             load: Callable[[Path, np.random.Generator], Loaded], paths: list[Path]
         ) -> list[Loaded]:
             seeded = (np.random.default_rng([seed, n]) for n in range(len(paths)))
