@@ -246,7 +246,7 @@ set(MODULE_PYTHON_SCRIPTS
   kidney_unls/training/export.py
   kidney_unls/training/fit.py
   kidney_unls/training/hard_cases.py
-  kidney_unls/training/mixture.py
+  kidney_unls/training/mixtures.py
   kidney_unls/training/networks.py
   kidney_unls/training/prompts.py
   kidney_unls/training/quantisation.py

@@ -7,25 +7,21 @@ import keras
 import numpy as np
 import onnxruntime
 import pytest
+import tensorflow as tf
 
 from benchmarks.simulated import simulate
 from kidney_unls import Settings, segment
-from kidney_unls.core.arrays import dice
-from kidney_unls.core.grid import CORONAL
 from kidney_unls.evaluation.cases import write_case
 from kidney_unls.io.nifti import write_nifti
 from kidney_unls.network.images import preprocess
 from kidney_unls.network.model import BUNDLED, load_model
 from kidney_unls.training import bundled, site
-from kidney_unls.training.examples import examples_of
+from kidney_unls.training.examples import automatic_examples
 from kidney_unls.training.export import export_onnx
 from kidney_unls.training.fit import Plan, cut_on_plateau, fit
-from kidney_unls.training.mixture import SHARES, automatic_examples
 from kidney_unls.training.networks import BidirectionalConvLSTM, Design, paper_filters
 from kidney_unls.training.simulator.anatomy import Anatomy, load_shapes
 from kidney_unls.training.simulator.bodies import body_from_ct
-from kidney_unls.training.simulator.placement import own_kidneys
-from kidney_unls.training.simulator.scenes import Patient, View, paint_scene
 from kidney_unls.training.slices import ct_slices, draw_batch, labelled_slices
 from kidney_unls.training.stream import simulate_batch, simulated_batches
 from support import agreement, data, phantom, real, score
@@ -53,6 +49,14 @@ def cases(tmp_path_factory):
         one = phantom(seed=seed, frames=10)
         write_case(one.series, ndimage.grey_dilation(one.labels, (1, 1, 3, 3)), [0, 7, 9], folder)
     return folder
+
+
+@pytest.fixture
+def eagerly():
+    """For a step or two, building TensorFlow's graph takes longer than doing without it."""
+    tf.config.run_functions_eagerly(True)
+    yield
+    tf.config.run_functions_eagerly(False)
 
 
 def test_our_convlstm_equals_keras_bidirectional_one():
@@ -104,6 +108,7 @@ def test_a_network_learns_and_exports(tmp_path):
     assert np.allclose(found, keras.ops.sigmoid(network(IMAGES))[..., :3], atol=2e-3)
 
 
+@pytest.mark.usefixtures("eagerly")
 def test_a_resumed_run_equals_an_unbroken_one(tmp_path):
     def batch(step):
         images = np.random.default_rng(step).random((2, 16, 16, 1), np.float32)
@@ -144,36 +149,6 @@ def test_the_simulator_labels_what_it_paints(anatomy, course):
     assert agreement(found[..., 0] > 0.5, labels[..., 0] > 0.5) > 0.75
 
 
-@pytest.mark.parametrize("scene", SHARES)
-def test_every_scene_gives_examples_whose_opinions_lie_within_the_kidney(anatomy, scene):
-    rng = np.random.default_rng(0)
-    examples = [one for _ in range(4) for one in examples_of(*scene(anatomy, rng), rng)]
-    inputs, labels = (np.array(part, np.float32) for part in zip(*examples, strict=True))
-    assert np.isfinite(inputs).all()
-    assert labels.min() >= 0
-    assert (labels[..., 1:] <= labels[..., :1] + 0.01).all()
-
-
-@pytest.mark.parametrize(
-    ("build", "overlaps"),
-    [
-        ({"strain": 1}, (0.5, 0.9)),
-        ({"muscular": True}, (0.9, 1)),
-        ({"cystic_liver": True}, (0.9, 1)),
-    ],
-)
-def test_only_deforming_a_body_moves_its_kidneys(anatomy, build, overlaps):
-    (body,) = anatomy.bodies
-    patient = Patient(body.scan, own_kidneys(body.scan), body)
-    view = View(body.scan.middle, CORONAL, np.array([-2.0, 2.0]), (112, 112), 2.5)
-    plain, built = (
-        paint_scene(one, view, np.array([0.5]), np.random.default_rng(0))
-        for one in (patient, replace(patient, **build))
-    )
-    assert overlaps[0] < dice(plain.kidneys() > 0.5, built.kidneys() > 0.5) <= overlaps[1]
-    assert not np.allclose(plain.signal, built.signal)
-
-
 def test_a_batch_depends_on_its_step_alone(anatomy):
     def last_batch(steps, workers):
         options = {"size": 4, "patients": 1, "seed": 0, "workers": workers}
@@ -196,6 +171,7 @@ def test_a_horseshoe_is_a_right_and_a_left_kidney(anatomy):
     assert agreement(segment(series).labels, truth) > 0.9
 
 
+@pytest.mark.usefixtures("eagerly")
 def test_a_whole_model_is_made_from_scratch(anatomy, tmp_path):
     courses = {
         name: replace(

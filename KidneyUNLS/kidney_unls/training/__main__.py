@@ -18,7 +18,7 @@ def main() -> None:
     parser.add_argument("data", type=Path, help="the folder that holds ct_btcv and the others")
     parser.add_argument("-o", "--output", type=Path, required=True, help="the model folder")
     parser.add_argument("--work", type=Path, default=Path("build/training"), help="checkpoints")
-    parser.add_argument("--name", default="kidney-unls-7")
+    parser.add_argument("--name", default="kidney-unls-6")
     parser.add_argument("--only", choices=COURSES, help="take this course, and stop")
     parser.add_argument("--architecture", choices=ARCHITECTURES, default="bcd_unet")
     parser.add_argument("--width", type=int, help="for the paper's three levels, in place of ours")
@@ -33,7 +33,8 @@ def main() -> None:
     design = replace(courses["automatic"].design, architecture=options.architecture)
     if options.width:
         design = replace(design, filters=paper_filters(options.width))
-    courses["automatic"] = replace(courses["automatic"], design=design)
+    for name in courses.keys() - {"prompted"}:
+        courses[name] = replace(courses[name], design=design)
 
     training = load_anatomy(options.data, options.seed)
     held_out = load_anatomy(options.data, options.seed, held_out=True)

@@ -33,6 +33,10 @@ def random_moments(rng: np.random.Generator, excretory: bool = False) -> Array:
     )
 
 
+def automatic_examples(anatomy: Anatomy, rng: np.random.Generator) -> list[Example]:
+    return examples_of(*any_scene(anatomy, rng), rng)
+
+
 def any_scene(anatomy: Anatomy, rng: np.random.Generator) -> tuple[Patient, View]:
     """Any patient, in any view."""
     patient, axes = random_patient(anatomy, rng), random_axes(rng)

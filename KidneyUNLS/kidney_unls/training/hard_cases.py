@@ -27,26 +27,30 @@ from .simulator.scenes import Patient, View, random_axes, random_patient, random
 _SWOLLEN = (
     Finding.STRIATED,
     Finding.MICROCYSTIC,
-    *(Finding.POLYCYSTIC, Finding.DILATED, Finding.TUMOUR) * 2,
+    Finding.POLYCYSTIC,
+    Finding.DILATED,
+    Finding.TUMOUR,
 )
 
 
 def open_hilum(anatomy: Anatomy, rng: np.random.Generator) -> tuple[Patient, View]:
     """In an axial slice, such a graft and its pelvis lie as a liver and a right kidney do."""
-    grafted = rng.random() < 0.75
-    patient = _with_large_graft(anatomy, rng) if grafted else _with(Finding.HEALTHY, anatomy, rng)
+    patient, _ = large_graft(anatomy, rng)
     kidney, *others = patient.kidneys
-    if grafted and rng.random() < 0.7:  # failed kidneys are often out of view, or too small to see
+    if rng.random() < 0.2:
+        kidney, *others = native_kidneys(patient.scan, anatomy, Finding.HEALTHY, rng)
+        patient = replace(patient, beside=())
+    elif rng.random() < 0.7:  # failed kidneys are often out of view, or too small to see
         others = []
     axes = random_axes(rng, AXIAL if rng.random() < 0.7 else CORONAL)
     opening = kidney.matrix @ kidney.form.outward
     medial = rng.normal((np.sign(patient.scan.middle - kidney.centre)[0], -0.15, 0), 0.35)
-    facing = medial if grafted and rng.random() < 0.75 else opening
+    facing = medial if kidney.label == TRANSPLANT and rng.random() < 0.75 else opening
     within = facing - axes[0] * (facing @ axes[0])
     turn = Rotation.align_vectors([within], [opening])[0].as_matrix()
     kidney = replace(kidney, matrix=turn @ kidney.matrix, gape_mm=rng.uniform(7, 17))
     excretory = not patient.t2_weighted and rng.random() < 0.7
-    if patient.body and grafted and rng.random() < 0.6:
+    if patient.body and kidney.label == TRANSPLANT and rng.random() < 0.6:
         kidney = in_the_flank(kidney, patient.body, rng)
     patient = replace(patient, kidneys=[kidney, *others], excretory=excretory)
     target = kidney.to_patient(kidney.form.pelvis) + axes[0] * rng.normal(0, 4)
@@ -55,15 +59,14 @@ def open_hilum(anatomy: Anatomy, rng: np.random.Generator) -> tuple[Patient, Vie
     return patient, replace(view, centre=planned) if side_mm < 220 else view
 
 
-def close_up(anatomy: Anatomy, rng: np.random.Generator) -> tuple[Patient, View]:
-    """So little else is in view that only its nearest neighbours tell a graft from a native."""
-    patient = (_with_large_graft if rng.random() < 0.5 else random_patient)(anatomy, rng)
+def close_graft(anatomy: Anatomy, rng: np.random.Generator) -> tuple[Patient, View]:
+    patient, _ = large_graft(anatomy, rng)
     return patient, _through(patient, log_uniform(rng, 110, 200), rng)
 
 
 def dead_pole(anatomy: Anatomy, rng: np.random.Generator) -> tuple[Patient, View]:
     """What does not enhance is still kidney, and only the kidney's form says how far it goes."""
-    patient = (random_patient if rng.random() < 0.7 else _with_large_graft)(anatomy, rng)
+    patient = random_patient(anatomy, rng) if rng.random() < 0.7 else large_graft(anatomy, rng)[0]
     first, *others = patient.kidneys
     patient = replace(
         patient,
@@ -77,14 +80,14 @@ def dead_pole(anatomy: Anatomy, rng: np.random.Generator) -> tuple[Patient, View
 
 def empty_fossa(anatomy: Anatomy, rng: np.random.Generator) -> tuple[Patient, View]:
     """Where a kidney is gone, bowel takes its place."""
-    patient = _with(_SWOLLEN[rng.integers(len(_SWOLLEN))], anatomy, rng)
-    kept, gone = patient.kidneys
+    body = anatomy.bodies[rng.integers(len(anatomy.bodies))]
+    kept, gone = native_kidneys(body.scan, anatomy, _SWOLLEN[rng.integers(len(_SWOLLEN))], rng)
     beside = tuple(
         (kind, gone.centre + rng.normal((0, 25, 0), 20), rng.uniform(28, 55))
         for kind in (decoys.bowel, decoys.jejunum)
         if rng.random() < 0.7
     )
-    patient = replace(patient, kidneys=[kept], beside=beside)
+    patient = Patient(body.scan, [kept], body, t2_weighted=rng.random() < 0.3, beside=beside)
     axes = random_axes(rng, CORONAL if rng.random() < 0.5 else AXIAL)
     target = (kept.centre + gone.centre) / 2 + rng.normal((0, 10, 0), 10)
     return patient, _view(patient, target, axes, log_uniform(rng, 250, 380), 0.15, rng)
@@ -92,22 +95,31 @@ def empty_fossa(anatomy: Anatomy, rng: np.random.Generator) -> tuple[Patient, Vi
 
 def large_graft(anatomy: Anatomy, rng: np.random.Generator) -> tuple[Patient, View]:
     """A graft grows, and may lie across the pelvis. Seen from close by, it resembles a liver."""
-    patient = _with_large_graft(anatomy, rng)
+    bodies = [body for body in anatomy.bodies if len(body.graft_sites)]
+    body = bodies[rng.integers(len(bodies))]
+    kidney = graft(body, anatomy, rng)
+    tipped = Rotation.from_euler("x", rng.uniform(-100, 100), degrees=True).as_matrix()
+    kidney = replace(
+        kidney,
+        matrix=tipped @ kidney.matrix * rng.uniform(0.95, 1.25),
+        finding=Finding.INFARCTS if rng.random() < 0.12 else kidney.finding,
+    )
+    patient = Patient(
+        body.scan,
+        [kidney, *native_kidneys(body.scan, anatomy, Finding.ATROPHIC, rng)],
+        body,
+        t2_weighted=rng.random() < 0.12,
+        beside=((decoys.jejunum, kidney.centre + rng.normal((0, 10, 40), 35), 40),),
+    )
     return patient, _through(patient, log_uniform(rng, 140, 330), rng)
 
 
 def swollen_kidney(anatomy: Anatomy, rng: np.random.Generator) -> tuple[Patient, View]:
     """With the whole trunk in view, as such kidneys are scanned."""
-    patient = _with(_SWOLLEN[rng.integers(len(_SWOLLEN))], anatomy, rng)
-    return patient, _through(patient, log_uniform(rng, 250, 420), rng)
-
-
-def blocked_child(anatomy: Anatomy, rng: np.random.Generator) -> tuple[Patient, View]:
-    """A small body in a wide view, so that the rim around the calyces is thinner than a pixel."""
-    patient = _with(Finding.DILATED, anatomy, rng)
-    axes = random_axes(rng, CORONAL if rng.random() < 0.85 else None)
-    target = patient.kidneys[0].centre + axes[0] * rng.normal(0, 10)
-    return patient, _view(patient, target, axes, log_uniform(rng, 300, 580), 0.4, rng)
+    body = anatomy.bodies[rng.integers(len(anatomy.bodies))]
+    kidneys = native_kidneys(body.scan, anatomy, _SWOLLEN[rng.integers(len(_SWOLLEN))], rng)
+    patient = Patient(body.scan, kidneys, body, t2_weighted=rng.random() < 0.4)
+    return patient, _through(patient, log_uniform(rng, 250, 400), rng)
 
 
 def end_of_a_kidney(anatomy: Anatomy, rng: np.random.Generator) -> tuple[Patient, View]:
@@ -136,36 +148,6 @@ def lookalike(anatomy: Anatomy, rng: np.random.Generator) -> tuple[Patient, View
     )
     patient = replace(patient, kidneys=natives, beside=beside)
     return patient, _view(patient, target, axes, log_uniform(rng, 200, 340), 0.3, rng)
-
-
-def _with(finding: Finding, anatomy: Anatomy, rng: np.random.Generator) -> Patient:
-    body = anatomy.bodies[rng.integers(len(anatomy.bodies))]
-    return Patient(
-        body.scan,
-        native_kidneys(body.scan, anatomy, finding, rng),
-        body,
-        t2_weighted=rng.random() < (0.15 if finding == Finding.HEALTHY else 0.4),
-        cystic_liver=finding == Finding.POLYCYSTIC and rng.random() < 0.6,
-    )
-
-
-def _with_large_graft(anatomy: Anatomy, rng: np.random.Generator) -> Patient:
-    bodies = [body for body in anatomy.bodies if len(body.graft_sites)]
-    body = bodies[rng.integers(len(bodies))]
-    kidney = graft(body, anatomy, rng)
-    tipped = Rotation.from_euler("x", rng.uniform(-100, 100), degrees=True).as_matrix()
-    kidney = replace(
-        kidney,
-        matrix=tipped @ kidney.matrix * rng.uniform(0.95, 1.25),
-        finding=Finding.INFARCTS if rng.random() < 0.12 else kidney.finding,
-    )
-    return Patient(
-        body.scan,
-        [kidney, *native_kidneys(body.scan, anatomy, Finding.ATROPHIC, rng)],
-        body,
-        t2_weighted=rng.random() < 0.12,
-        beside=((decoys.jejunum, kidney.centre + rng.normal((0, 10, 40), 35), 40),),
-    )
 
 
 def _through(patient: Patient, side_mm: float, rng: np.random.Generator) -> View:

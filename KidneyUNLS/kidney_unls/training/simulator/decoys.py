@@ -3,18 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from itertools import pairwise
 
 import numpy as np
 
-from ...core.arrays import Array, Mask
+from ...core.arrays import Array
 from .canvas import Canvas, distance, step
 from .contrast import log_uniform
 from .lesions import cyst_signal, paint_cysts, paint_mass
 from .placement import random_turn
 
 Decoy = Callable[[Canvas, Array, Array], Array]  # from depth and centre, to its share
-_PSOAS_MM = np.array([(28, -42, 90), (45, -32, 0), (58, -16, -70), (76, -2, -140)])  # its course
 
 
 def paint_decoy(canvas: Canvas, decoy: Decoy, centre: Array, radius_mm: float) -> None:
@@ -110,29 +108,6 @@ def heart(canvas: Canvas, depth: Array, _: Array) -> Array:
     share = canvas.fill(depth, contrast.tissue(1, fast=0.3))
     canvas.fill(depth - canvas.rng.uniform(2, 12), contrast.tissue(contrast.blood, blood=1))
     return share
-
-
-def paint_psoas(canvas: Canvas, points: Array) -> None:
-    """As round as a vertebra, as in the young. `points` are from the aortic bifurcation."""
-    rng, tissue = canvas.rng, canvas.contrast.tissue
-    folded = np.array([np.abs(points[0]), *points[1:]], np.float32)  # both sides at once
-    course = _PSOAS_MM + rng.normal(0, (3, 5, 10))
-    girth = np.interp(folded[2], (-170, -50, 0, 110), (0.5, 1, 1, 0.3)).astype(np.float32)
-    apart = np.min([distance(folded, *ends) for ends in pairwise(course)], axis=0)
-    depth = rng.uniform(16, 27) * girth - apart + canvas.noise(30)
-    depth[~canvas.signal.any(axis=0)] = -99
-    canvas.fill(depth + rng.uniform(0, 3), tissue(0, fat=1))
-    flesh = tissue(rng.uniform(0.8, 1.4), slow=rng.uniform(0, 0.2))
-    canvas.fill(depth, flesh * (1 + rng.uniform(0, 0.12) * canvas.noise(rng.uniform(4, 12))))
-
-
-def paint_liver_cysts(canvas: Canvas, liver: Mask) -> None:
-    """Most adults with polycystic kidneys have some, and a few have more cyst than liver."""
-    if liver.any():
-        rng = canvas.rng
-        centres = rng.choice(canvas.points.T[liver], round(log_uniform(rng, 2, 60)))
-        radii = log_uniform(rng, 4, 12) * np.exp(rng.normal(0, 0.45, len(centres)))
-        paint_cysts(canvas, centres, radii, _wall(canvas))
 
 
 def paint_iliac_vessels(canvas: Canvas, bifurcation: Array) -> None:

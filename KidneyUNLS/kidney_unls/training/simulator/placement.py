@@ -17,8 +17,7 @@ from .contrast import log_uniform
 from .kidney_shape import KidneyShape
 
 _ISTHMUS = np.array([0, 50, -75])  # mm from between the kidneys: lower, in front of the aorta
-_SKIN_MM = 8
-_PSOAS_MM, _NARROWEST_FLANK_MM = 60, 120  # their outer edges, from the midline
+_SKIN_MM, _NARROWEST_FLANK_MM = 8, 120  # the latter from the midline
 _RADIUS_MM = 35.0  # of an ordinary kidney, roughly
 
 
@@ -149,8 +148,8 @@ def graft(body: Body, anatomy: Anatomy, rng: np.random.Generator) -> PlacedKidne
 
 
 def in_the_flank(kidney: PlacedKidney, body: Body, rng: np.random.Generator) -> PlacedKidney:
-    """A graft that rises above the iliac crest, between the psoas and the abdominal wall."""
-    start = body.bifurcation + rng.uniform((0, -35, -50), (0, 10, 25))
+    """A graft that rises above the iliac crest, and lies against the muscles of the abdominal wall."""
+    start = body.bifurcation + rng.uniform((0, -20, -45), (0, 10, 25))
     way = np.array([np.sign(kidney.centre[0] - start[0]), rng.uniform(-0.1, 0.3), 0])
     way /= np.linalg.norm(way)
     steps_mm = np.arange(250)
@@ -158,8 +157,7 @@ def in_the_flank(kidney: PlacedKidney, body: Body, rng: np.random.Generator) -> 
     inside = np.logical_and.accumulate(body.tissue.at(line, order=0) != Tissue.AIR)
     lean = inside & (body.grey.at(line) > (CT_FAT + CT_MUSCLE) / 2) & np.roll(inside, -_SKIN_MM)
     edge_mm = steps_mm[lean].max(initial=_NARROWEST_FLANK_MM) - rng.uniform(8, 18)
-    on_psoas_mm = _PSOAS_MM * log_uniform(rng, 0.8, 1.6) + kidney.reach(-way)
-    centre = start + way * max(min(edge_mm - kidney.reach(way), on_psoas_mm), _PSOAS_MM)
+    centre = start + way * max(edge_mm - kidney.reach(way), _NARROWEST_FLANK_MM / 2)
     return replace(kidney, centre=centre, push_mm=rng.uniform(0, 12))
 
 

@@ -10,7 +10,7 @@ from ...core.arrays import Array
 from ...core.grid import AXIAL, CORONAL, SAGITTAL
 from . import decoys
 from .anatomy import Anatomy
-from .bodies import Body, Scan, Tissue
+from .bodies import Body, Scan
 from .body_painting import paint_body
 from .canvas import Canvas, smooth_noise
 from .contrast import Contrast, log_uniform
@@ -28,7 +28,6 @@ from .placement import (
 _BLADDER_MM = np.array([0, 0, -120])  # from the aortic bifurcation
 _TRUNK_MM = np.array([0, 35, 0])  # its middle, from between the kidneys
 _BOWEL_MM = np.array([0, 75, -85])  # from between the kidneys
-_BUILD_MM, _ORGAN_MM = 130.0, 50.0  # the grains at which people differ
 _ANYWHERE = (decoys.collection, decoys.cysts, decoys.bowel, decoys.bowel, decoys.heart, decoys.mass)
 _IN_PELVIS = (
     decoys.uterus,
@@ -50,9 +49,6 @@ class Patient:
     enhances: bool = True
     excretory: bool = False  # seen late in a urogram: fat suppressed, and a full dose
     beside: tuple[tuple[decoys.Decoy, Array, float], ...] = ()  # each with its centre and radius
-    strain: float = 0.0  # how far it is deformed into another's build; at 1, by about a tenth
-    cystic_liver: bool = False
-    muscular: bool = False
 
     @property
     def pelvis(self) -> Array | None:
@@ -140,20 +136,13 @@ def paint_scene(patient: Patient, view: View, moments: Array, rng: np.random.Gen
     gap = float(np.ptp(view.layers_mm)) / max(len(view.layers_mm) - 1, 1) or 1.0
     spacing = np.array([gap, view.pixel_mm, view.pixel_mm])
     canvas = Canvas(_points(view, spacing, rng), spacing, contrast, rng)
-    points = canvas.points = canvas.points + _deformation(canvas, patient.strain, _BUILD_MM)
+    points = canvas.points
     for kidney in patient.kidneys:
         points = kidney.before_push(points)
     if patient.body is None:
         canvas.signal[1:] = patient.scan.image.at(points.T) / np.float32(patient.scan.muscle)
     else:
-        points = points + _deformation(canvas, patient.strain, _ORGAN_MM)
         paint_body(canvas, patient.body, points)
-        if patient.muscular:
-            decoys.paint_psoas(canvas, points - patient.body.bifurcation[:, None])
-        if patient.cystic_liver:
-            decoys.paint_liver_cysts(
-                canvas, patient.body.tissue.at(points.T, order=0) == Tissue.LIVER
-            )
         _paint_decoys(canvas, patient, view)
     for kidney in reversed(patient.kidneys):
         on_scan = patient.as_scanned and any(
@@ -192,13 +181,6 @@ def _points(view: View, spacing: Array, rng: np.random.Generator) -> Array:
     in_plane = np.tensordot(view.axes[1:].T.astype(np.float32), offsets, 1)
     origins = view.centre[:, None] + view.axes[0][:, None] * view.layers_mm
     return np.asarray(in_plane[:, None] + origins.astype(np.float32)[:, :, None, None])
-
-
-def _deformation(canvas: Canvas, strain: float, grain_mm: float) -> Array | float:
-    """Smooth shifts (3, n). Without them, a network learns the few bodies by heart."""
-    if not strain:
-        return 0.0
-    return np.array([canvas.noise(grain_mm) for _ in range(3)]) * np.float32(strain * grain_mm / 15)
 
 
 def _paint_decoys(canvas: Canvas, patient: Patient, view: View) -> None:
