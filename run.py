@@ -8,6 +8,7 @@ import os
 import shutil
 import subprocess
 import sys
+import tempfile
 import venv
 from pathlib import Path
 
@@ -26,9 +27,14 @@ DEBIAN_PACKAGES = (
 )
 
 
+def start(*command, output=None, **variables):
+    # Without cached bytecode, every process would compile its libraries again.
+    variables = os.environ | {"PYTHONDONTWRITEBYTECODE": ""} | variables
+    return subprocess.Popen(command, cwd=ROOT, env=variables, stdout=output, stderr=output)
+
+
 def run(*command, **variables):
-    status = subprocess.call(command, cwd=ROOT, env=os.environ | variables)
-    if status and not ("pytest" in command and status == NO_TESTS_CHOSEN):
+    if status := start(*command, **variables).wait():
         sys.exit(status)
 
 
@@ -45,7 +51,7 @@ def install(folder, extras=True):
     package = f".[{EXTRAS[folder]}]" if extras else "."
     # pyenv hides every version but the chosen one.
     run(*uv, "venv", "--allow-existing", "--python", version, folder, PYENV_VERSION=version)
-    run(*uv, "pip", "install", "--compile-bytecode", "--python", python, "--editable", package)
+    run(*uv, "pip", "install", "--python", python, "--editable", package)
     return python
 
 
@@ -57,6 +63,21 @@ def install_system_libraries():
         as_root = ["sudo"] if os.geteuid() else []
         run(*as_root, "apt-get", "update", "-qq")
         run(*as_root, "apt-get", "install", "-y", "-qq", "--no-install-recommends", *packages)
+
+
+def test(*options):
+    """The engine and the Slicer layer, side by side. The latter's output follows the former's."""
+    pytest = ("-m", "pytest", *options)
+    engine, host = install(ENGINE), install(HOST)
+    with tempfile.TemporaryFile() as log:
+        suites = (
+            start(engine, *pytest, "--numprocesses=2", "--dist=loadfile", "Testing/engine"),
+            start(host, *pytest, "Testing/module", "Testing/desktop", output=log),
+        )
+        statuses = {suite.wait() for suite in suites}
+        log.seek(0)
+        sys.stdout.buffer.write(log.read())
+    sys.exit(max(statuses - {NO_TESTS_CHOSEN}, key=abs, default=NO_TESTS_CHOSEN))
 
 
 def main(task="", *arguments):
@@ -73,9 +94,7 @@ def main(task="", *arguments):
         sys.exit(__doc__)
     install_system_libraries()
     if task == "test":
-        pytest = ("-m", "pytest", "--numprocesses=2", "--dist=loadfile", *arguments)
-        run(install(ENGINE), *pytest, "Testing/engine")
-        run(install(HOST), *pytest, "Testing/module", "Testing/desktop")
+        test(*arguments)
     elif task == "check":
         run(python := install(ENGINE), "-m", "ruff", "check")
         run(python, "-m", "ruff", "format", "--check")

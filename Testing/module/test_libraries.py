@@ -2,9 +2,8 @@
 
 import shutil
 import subprocess
+import sys
 from functools import partial
-
-import pytest
 
 from installing import MODULE, environment, listed_in_cmake, run
 from kidney_unls import segment
@@ -13,15 +12,12 @@ from kidney_unls.worker.process import Decoder, encode
 from support import ROOT, data, phantom
 
 REQUIREMENTS = MODULE / "kidney_unls/requirements.txt"
-# What each release ships, and the slicer-core nearest to it.
-SLICER_RELEASES = {
-    "5.10": "slicer-core==5.11.0.6 numpy==2.0.2 scipy==1.13.1 SimpleITK==2.5.2 pydicom==2.4.4",
-    "5.12": "slicer-core==5.12.4.0 numpy==2.4.6 scipy==1.17.1 SimpleITK==2.5.5 pydicom==3.0.2",
-}
+# What it ships, and the slicer-core nearest to it. This environment has those of Slicer 5.12.
+SLICER_5_10 = "slicer-core==5.11.0.6 numpy==2.0.2 scipy==1.13.1 SimpleITK==2.5.2 pydicom==2.4.4"
 
 
 def run_tests(python, module, *files):
-    """In another environment, with every reader and writer among them."""
+    """In a process of their own, with every reader and writer among them."""
     options = ("-qq", "-p", "no:cacheprovider", "-o", f"pythonpath={module.as_posix()} Testing")
     chosen = (
         "Testing/engine/test_read_formats.py",
@@ -32,14 +28,18 @@ def run_tests(python, module, *files):
     run([python, "-m", "pytest", *options, *chosen], cwd=ROOT)
 
 
-@pytest.mark.parametrize("release", SLICER_RELEASES)
-def test_the_installed_files_work_on_each_releases_libraries(tmp_path, release):
+def test_every_format_works_on_the_libraries_of_slicer_5_12():
+    data("formats")
+    run_tests(sys.executable, MODULE)
+
+
+def test_the_installed_files_work_on_the_libraries_of_slicer_5_10(tmp_path):
     data("dce")
     for name in listed_in_cmake():
         (tmp_path / "module" / name).parent.mkdir(parents=True, exist_ok=True)
         shutil.copy(MODULE / name, tmp_path / "module" / name)
     needs = ("-r", REQUIREMENTS, "pytest", "hypothesis")
-    python = environment(tmp_path / "venv", *SLICER_RELEASES[release].split(), *needs)
+    python = environment(tmp_path / "venv", *SLICER_5_10.split(), *needs)
 
     with subprocess.Popen(
         [python, "-m", "kidney_unls.worker"],
