@@ -68,11 +68,12 @@ def install_system_libraries():
 def test(*options):
     """The engine and the Slicer layer, side by side. The latter's output follows the former's."""
     pytest = ("-m", "pytest", *options)
-    engine, host = install(ENGINE), install(HOST)
     with tempfile.TemporaryFile() as log:
         suites = (
-            start(engine, *pytest, "--numprocesses=2", "--dist=loadfile", "Testing/engine"),
-            start(host, *pytest, "Testing/module", "Testing/desktop", output=log),
+            start(
+                install(ENGINE), *pytest, "--numprocesses=2", "--dist=loadfile", "Testing/engine"
+            ),
+            start(install(HOST), *pytest, "Testing/module", "Testing/desktop", output=log),
         )
         statuses = {suite.wait() for suite in suites}
         log.seek(0)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable, Collection, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -32,11 +33,15 @@ def add_options(parser: ArgumentParser) -> None:
 
 def run(options: Namespace) -> None:
     from ..io.reading import read_input
+    from ..network.model import load_model
 
     check_output(options, [options.input])
     reading, contours = reading_options(options), contours_of(options)
     outline = partial(segment_contours, contours, options.find_others) if contours else None
-    segment_and_write(read_input(options.input, **reading), options, reading, outline)
+    with ThreadPoolExecutor(1) as meanwhile:
+        meanwhile.submit(load_model, options.model)  # it is kept; a fault shows when it is used
+        series = read_input(options.input, **reading)
+    segment_and_write(series, options, reading, outline)
 
 
 def check_output(options: Namespace, inputs: Collection[Path] = ()) -> None:

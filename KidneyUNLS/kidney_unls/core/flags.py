@@ -31,7 +31,8 @@ class Flag(Enum):
     )
     ONE_NATIVE = (
         Scope.SERIES,
-        "Only one native kidney was found. If the other is in view, draw a contour around it.",
+        "Only one native kidney was found. If the other is in view, draw a contour around it. "
+        "If this one is a graft, change its label.",
         (RIGHT, LEFT),
     )
     NO_NATIVE = (
