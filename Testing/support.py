@@ -50,6 +50,11 @@ def segmented(**options):
     return kidney_unls.segment(phantom(**options).series)
 
 
+@cache
+def segmented_real(case):
+    return kidney_unls.segment(real(case)[0])
+
+
 def score(labels, reference, pre_contrast=5):
     return kidney_unls.evaluate(replace(reference, pixels=labels), reference, pre_contrast)
 

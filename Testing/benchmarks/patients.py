@@ -1,6 +1,6 @@
 """The automatic result on real sick kidneys, and on single slices in other planes.
 
-Parts: patients, grafts, planes, frames.
+Parts: patients, grafts, planes, frames, trunks.
 """
 
 import sys
@@ -11,6 +11,7 @@ import numpy as np
 
 from kidney_unls import Series, read_series, segment
 from kidney_unls.core.arrays import bounding_box, dice
+from kidney_unls.training.simulator.anatomy import HELD_OUT_CT
 from support import data, real
 
 GOOD_DICE = 0.8
@@ -105,6 +106,27 @@ def frames():
         print(name, dict(sum((tally(segment(one), own)[0] for one, own in cuts), Counter())))
 
 
+def trunks():
+    """The CTs that the classifier was not fitted on: whole, and cut off below the kidneys."""
+    totals = {"Whole": Counter(), "Below the kidneys": Counter()}
+    for folder in sorted(data("train/ct_btcv").iterdir()):
+        if folder.name not in HELD_OUT_CT:
+            ct, organs = (read_series(folder / f"{n}.nii.gz") for n in ("image", "organs"))
+            truth = np.isin(organs.pixels, (2, 3)) * (organs.pixels - 1)
+            totals["Whole"] += tally(segment(ct), truth)[0]
+            if (below := np.nonzero(truth)[1].min() - 3) > 10:
+                lower = segment(replace(ct, pixels=ct.pixels[:, :below]))
+                totals["Below the kidneys"] += tally(lower, truth[:, :below])[0]
+    for name, total in totals.items():
+        print(name, dict(total))
+
+
 if __name__ == "__main__":
-    for part in sys.argv[1:] or ("patients", "grafts", "planes", "frames"):
-        {"patients": on_patients, "grafts": grafts, "planes": planes, "frames": frames}[part]()
+    for part in sys.argv[1:] or ("patients", "grafts", "planes", "frames", "trunks"):
+        {
+            "patients": on_patients,
+            "grafts": grafts,
+            "planes": planes,
+            "frames": frames,
+            "trunks": trunks,
+        }[part]()

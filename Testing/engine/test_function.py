@@ -19,7 +19,7 @@ from kidney_unls.function.measurement import Missing
 from kidney_unls.function.regions import ARTERY
 from kidney_unls.function.wording import drainage_text, headline
 from kidney_unls.motion.compensation import align, motion_corrected
-from support import data, phantom, real, segmented
+from support import data, phantom, real, segmented, segmented_real
 
 VOLUME = {"frames": 42, "step_s": 4, "slices": 14, "size": 96, "protocol": True}
 
@@ -29,10 +29,8 @@ def measured(**options):
     return measure_function(phantom(**options).series, segmented(**options))
 
 
-@cache
 def outlined(case):
-    series = real(case)[0]
-    return series, segment(series)
+    return real(case)[0], segmented_real(case)
 
 
 def remeasured(series, result, **changes):

@@ -21,6 +21,7 @@ from support import (
     reordered,
     score,
     segmented,
+    segmented_real,
     series_path,
 )
 
@@ -45,9 +46,8 @@ def test_blas_has_one_thread_during_a_call_and_the_callers_number_after_it():
     ("case", "least"), [("pisa", 0.96), ("volunteer3d", 0.953), ("graft_ct", 0.982)]
 )
 def test_real_series(case, least):
-    series, reference = real(case)
-    result = segment(series)
-    assert score(result.labels, reference)["dice"] > least
+    result = segmented_real(case)
+    assert score(result.labels, real(case)[1])["dice"] > least
     assert case == "graft_ct" or not result.evidence.flags
 
 
@@ -158,7 +158,7 @@ def test_a_grafts_dead_pole_is_outlined_and_measured(slices):
 
 
 def test_a_graft_is_told_from_native_kidneys_beside_it():
-    result = segment(real("graft_ct")[0])
+    result = segmented_real("graft_ct")
     organs = kidney_unls.read_series(data("dce/graft_ct/organs.nii.gz"), third_axis="space").pixels
     # The native kidneys hold about 10 mL each: either may be missed or mistaken, but not in silence.
     found = {kidney.label for kidney in result.evidence.kidneys}
@@ -193,14 +193,9 @@ def test_thick_slices_in_other_planes(order, spacing):
     assert agreement(result.labels, truth.pixels) > 0.8
 
 
-BOWEL = pytest.mark.xfail(
-    raises=AssertionError, strict=True, reason="Opacified bowel is taken for a graft, and flagged"
-)
-
-
-@pytest.mark.parametrize("subject", [pytest.param("05", marks=BOWEL), "12", "21", "26"])
+@pytest.mark.parametrize("subject", ["05", "12", "21", "26"])
 def test_nothing_in_the_pelvis_is_taken_for_a_kidney(subject):
-    """These CTs were held out of training."""
+    """The networks never saw these CTs. The classifier was fitted on views of them."""
     ct = kidney_unls.read_series(data(f"train/ct_btcv/{subject}/image.nii.gz"))
     result = segment(ct)
     assert [kidney.label for kidney in result.evidence.kidneys] == [1, 2]

@@ -23,8 +23,6 @@ from ..motion.tracking import KidneyTrack, move
 _GIVE_MM = 8.0  # how far a frame's outline may depart from the kidney's own template
 _SAME_DEPTH_VOXELS = 0.7  # frames whose shifts differ by less cut much the same section
 _TRUSTED = (0.8, 0.95)  # a frame's map counts from not at all to fully, by its soft Dice
-_DEEP_MM = 110.0  # in a volume so deep, crossing slices show a kidney whole
-_DENIED = 0.1  # and so a mean probability under this on them rules it out
 _SOFT_EDGE_MM = 2.0  # the template fades out within this
 _LIFT = 4.0  # one frame may raise a probability so many times, and so cannot add a part alone
 _PART_MM = 4.5  # a difference deeper than this is a part, and not a doubtful border
@@ -83,8 +81,6 @@ def _learn(
         return None
     template = own.template
     across = None if crossing is None else float(crossing[template > 0.5].mean())
-    if across is not None and across < _DENIED and grid.shape[0] * grid.spacing[0] >= _DEEP_MM:
-        return None  # a hip, or a slice that grazes the skin: a kidney in one plane only
 
     # Slices beyond the kidney's ends say nothing of whether a frame fits it.
     near = surroundings(template > 0.5, grid, _GIVE_MM * np.array([0, 1, 1]))

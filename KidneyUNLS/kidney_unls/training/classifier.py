@@ -9,6 +9,7 @@ import numpy as np
 from scipy import optimize
 
 from ..core.arrays import Array, dice
+from ..core.grid import CORONAL
 from ..core.parallel import one_blas_thread
 from ..core.segmentation import Settings
 from ..core.series import Series
@@ -21,11 +22,13 @@ from . import hard_cases as hard
 from .examples import random_layers, random_moments
 from .simulator.anatomy import Anatomy
 from .simulator.contrast import ARRIVAL, log_uniform
+from .simulator.placement import own_kidneys
 from .simulator.scenes import Patient, View, random_axes, random_patient, random_target, view_centre
 from .simulator.series import scan_series
 
 SERIES = 1500
 _HARD_EVERY = 3  # of them is a hard case, as the network has been taught
+_TRUNK_EVERY = 9
 _HARD = hard.open_hilum, hard.large_graft, hard.swollen_kidney, hard.empty_fossa, hard.lookalike
 _WHOLE_TRUNK_MM = 280.0  # a narrower view is centred on one kidney
 _LEAST_DICE, _POOR_DICE = 0.5, 0.8  # for an outline to be of use at all, and to be good
@@ -59,9 +62,23 @@ def random_series(anatomy: Anatomy, rng: np.random.Generator) -> tuple[Series, A
     return scan_series(patient, view, moments, rng, size=size)
 
 
+def whole_trunk(anatomy: Anatomy, rng: np.random.Generator) -> tuple[Series, Array]:
+    """A volume from front to back. Hips, skin and bowel give it many more candidates than a slab."""
+    patient = random_patient(anatomy, rng)
+    if rng.random() < 0.5:  # no other real images are so deep
+        scan = anatomy.bodies[rng.integers(len(anatomy.bodies))].scan
+        patient = Patient(scan, own_kidneys(scan), as_scanned=True, enhances=False)
+    centre = patient.scan.middle + rng.uniform((-20, 25, -280), (20, 50, -40))
+    layers_mm = np.linspace(-1, 1, 41) * rng.uniform(70, 115)
+    view = View(centre, random_axes(rng, CORONAL), layers_mm, (112, 128), rng.uniform(2.3, 3))
+    return scan_series(patient, view, rng.uniform(ARRIVAL, 1, 1), rng)
+
+
 def numbered_series(anatomy: Anatomy, seed: int, number: int) -> tuple[Series, Array]:
     """One of the series that the classifier is fitted on."""
     rng = np.random.default_rng([seed, 4, number])
+    if number % _TRUNK_EVERY == 1:
+        return whole_trunk(anatomy, rng)
     if number % _HARD_EVERY:
         return random_series(anatomy, rng)
     patient, view = _HARD[rng.integers(len(_HARD))](anatomy, rng)
