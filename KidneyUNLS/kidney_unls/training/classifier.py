@@ -27,8 +27,8 @@ from .simulator.scenes import Patient, View, random_axes, random_patient, random
 from .simulator.series import scan_series
 
 SERIES = 1500
+_TRUNK_EVERY = 9  # of them is a volume of the whole trunk
 _HARD_EVERY = 3  # of them is a hard case, as the network has been taught
-_TRUNK_EVERY = 9
 _HARD = hard.open_hilum, hard.large_graft, hard.swollen_kidney, hard.empty_fossa, hard.lookalike
 _WHOLE_TRUNK_MM = 280.0  # a narrower view is centred on one kidney
 _LEAST_DICE, _POOR_DICE = 0.5, 0.8  # for an outline to be of use at all, and to be good
