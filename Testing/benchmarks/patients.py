@@ -121,12 +121,14 @@ def trunks():
         print(name, dict(total))
 
 
+PARTS = {
+    "patients": on_patients,
+    "grafts": grafts,
+    "planes": planes,
+    "frames": frames,
+    "trunks": trunks,
+}
+
 if __name__ == "__main__":
-    for part in sys.argv[1:] or ("patients", "grafts", "planes", "frames", "trunks"):
-        {
-            "patients": on_patients,
-            "grafts": grafts,
-            "planes": planes,
-            "frames": frames,
-            "trunks": trunks,
-        }[part]()
+    for part in sys.argv[1:] or PARTS:
+        PARTS[part]()
