@@ -242,6 +242,7 @@ set(MODULE_PYTHON_SCRIPTS
   kidney_unls/training/__main__.py
   kidney_unls/training/bundled.py
   kidney_unls/training/classifier.py
+  kidney_unls/training/division.py
   kidney_unls/training/examples.py
   kidney_unls/training/export.py
   kidney_unls/training/fit.py

@@ -75,7 +75,7 @@ def learn_candidates(
 ) -> list[LearntCandidate]:
     """Infer, detect, track, and learn each candidate's own prior."""
     key_frames = infer_key_frames(model, images, within(progress, 0, 0.25))
-    candidates = detect(key_frames, images.grid)
+    candidates = detect(key_frames, images.grid, model.classifier["division"])
     progress("Tracking breathing", 0.25)
     tracks = track_candidates(candidates, images)
     maps = infer_around(tracks, model, images, key_frames, within(progress, 0.35, 0.8))

@@ -12,7 +12,7 @@ from kidney_unls.core.arrays import corners, dice, resize, resize_matrix
 from kidney_unls.core.contours import contour_section, inside_contour
 from kidney_unls.core.grid import WorkingGrid
 from kidney_unls.core.kidney_grid import KidneyGrid
-from kidney_unls.detection.division import territories
+from kidney_unls.detection.division import possible_cuts, territories
 from kidney_unls.motion.tracking import edges, move, track
 from kidney_unls.network.model import load_model
 from kidney_unls.prior.population import ShapePrior, label_probability
@@ -136,13 +136,14 @@ def test_touching_kidneys_are_divided_at_the_neck_and_one_kidney_never(length, a
 
     def divide(seed, border):
         transplant = np.nonzero(seed)[1] * 2.5 > border + error
-        return territories(seed, np.column_stack([transplant, np.ones(seed.sum())]), grid)
+        cuts = possible_cuts(seed, transplant * 1.0, np.ones(seed.sum()), grid)
+        return territories(cuts, grid, load_model().classifier["division"])
 
     below, above = divide(native | graft, 60 + length)
     assert dice((native | graft) & above, native) > 0.95
     assert dice((native | graft) & below, graft) > 0.95
-    assert divide(native, 60) == []
-    assert divide(ellipse((120, 120), (2 * length, 55)), 120 + aside) == []  # seen magnified
+    assert divide(native, 60) == [None]
+    assert divide(ellipse((120, 120), (2 * length, 55)), 120 + aside) == [None]  # seen magnified
 
 
 def test_the_phantoms_breathing_is_measured_to_a_third_of_a_pixel():

@@ -16,12 +16,15 @@ from kidney_unls.io.nifti import write_nifti
 from kidney_unls.network.images import preprocess
 from kidney_unls.network.model import BUNDLED, load_model
 from kidney_unls.training import bundled, site
+from kidney_unls.training.division import touching_graft
 from kidney_unls.training.examples import automatic_examples
 from kidney_unls.training.export import export_onnx
 from kidney_unls.training.fit import Plan, cut_on_plateau, fit
 from kidney_unls.training.networks import BidirectionalConvLSTM, Design, paper_filters
 from kidney_unls.training.simulator.anatomy import Anatomy, load_shapes
 from kidney_unls.training.simulator.bodies import body_from_ct
+from kidney_unls.training.simulator.scenes import View
+from kidney_unls.training.simulator.series import scan_series
 from kidney_unls.training.slices import ct_slices, draw_batch, labelled_slices
 from kidney_unls.training.stream import simulate_batch, simulated_batches
 from support import agreement, data, phantom, real, score
@@ -169,6 +172,16 @@ def test_unusual_patients_are_segmented(anatomy, kind):
 def test_a_horseshoe_is_a_right_and_a_left_kidney(anatomy):
     series, truth = simulate("horseshoe", anatomy, 101, slices=24)
     assert agreement(segment(series).labels, truth) > 0.9
+
+
+def test_a_graft_that_touches_a_native_kidney_is_divided_from_it(anatomy):
+    rng = np.random.default_rng(1)
+    patient, meeting, plane = touching_graft(anatomy, rng)
+    view = View(meeting, plane * 1.0, np.array([-2.5, 2.5]), (128, 128), 2.5)
+    series, truth = scan_series(patient, view, np.array([0.5]), rng)
+    result = segment(series)
+    assert "divided" in {one.flag.code for one in result.evidence.flags}
+    assert agreement(result.labels, truth) > 0.9
 
 
 @pytest.mark.usefixtures("eagerly")

@@ -15,6 +15,7 @@ import numpy as np
 from ..core.arrays import Array
 from ..core.labels import LEFT, NAMES, RIGHT, TRANSPLANT
 from .features import Features
+from .odds import score
 
 Labelling = tuple[int, ...]  # a label for each candidate; 0 for none
 
@@ -46,10 +47,6 @@ def terms(candidates: Sequence[Features], labelling: Labelling) -> Counter[str]:
         else:
             add("native beside a graft", {"constant": 1, "above it": above})
     return total
-
-
-def score(weights: Mapping[str, float], values: Mapping[str, float]) -> float:
-    return sum(weights.get(name, 0) * value for name, value in values.items())
 
 
 def assign(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from itertools import islice
 
@@ -12,7 +13,7 @@ from ..core.arrays import Array, Box, Mask, bounding_box
 from ..core.grid import WorkingGrid
 from ..motion.tracking import reach_mm
 from ..network.inference import GRAFTED, KIDNEY, MIDLINE_ONWARD, mean_outputs
-from .division import territories
+from .division import Cut, possible_cuts, territories
 from .maps import KeyFrames
 
 _SMALLEST = {2: 250, 3: 8000}  # mm2 and mm3; a failed kidney can shrink to 10 mL
@@ -36,17 +37,25 @@ class Candidate:
     territory: Mask | None = None  # within the box, if it was divided from another kidney
 
 
-def detect(key_frames: KeyFrames, grid: WorkingGrid) -> list[Candidate]:
-    """The candidates, strongest first."""
-    outputs = key_frames.outputs
-    maps = outputs[..., KIDNEY]
-    clearer_half = np.sort(maps, axis=0)[len(maps) // 2 :].mean(axis=0)
+def detect(
+    key_frames: KeyFrames, grid: WorkingGrid, division: Mapping[str, float]
+) -> list[Candidate]:
+    """The candidates, strongest first. `division` holds the classifier's weights for cuts."""
     described = (
-        _describe(part, territory, key_frames, grid)
-        for seed in _seeds(clearer_half, grid)
-        for part, territory in _divided(seed, outputs, grid)
+        _describe(seed, territory, key_frames, grid)
+        for seed, cuts in regions(key_frames, grid)
+        for territory in territories(cuts, grid, division)
     )
     return list(islice(described, _MOST_CANDIDATES))
+
+
+def regions(key_frames: KeyFrames, grid: WorkingGrid) -> Iterator[tuple[Mask, list[Cut]]]:
+    """What the network marks, strongest first, each with the ways in which it might be two."""
+    maps = key_frames.outputs[..., KIDNEY]
+    clearer_half = np.sort(maps, axis=0)[len(maps) // 2 :].mean(axis=0)
+    for seed in _seeds(clearer_half, grid):
+        opinions = mean_outputs(key_frames.outputs[:, seed])
+        yield seed, possible_cuts(seed, opinions[:, GRAFTED], opinions[:, MIDLINE_ONWARD], grid)
 
 
 def size_of(mask: Mask, grid: WorkingGrid) -> float:
@@ -72,16 +81,10 @@ def _seeds(mean: Array, grid: WorkingGrid) -> list[Mask]:
     return [seed for seed in seeds if size_of(seed, grid) >= 1]
 
 
-def _divided(seed: Mask, outputs: Array, grid: WorkingGrid) -> list[tuple[Mask, Mask | None]]:
-    """The seed as it is, or its two kidneys, each with its territory."""
-    opinions = mean_outputs(outputs[:, seed])
-    halves = territories(seed, opinions[:, [GRAFTED, MIDLINE_ONWARD]], grid)
-    return [(seed & half, half) for half in halves] or [(seed, None)]
-
-
 def _describe(
     seed: Mask, territory: Mask | None, key_frames: KeyFrames, grid: WorkingGrid
 ) -> Candidate:
+    seed = seed if territory is None else seed & territory
     box = bounding_box(seed, grid.voxels(reach_mm(grid) * _BOX_REACH))
     outputs, inside = key_frames.outputs[:, *box], seed[box]
     maps = outputs[..., KIDNEY] * surroundings(inside, grid, _BESIDE_MM)

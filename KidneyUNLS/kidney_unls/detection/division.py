@@ -1,63 +1,101 @@
-"""Divides a candidate that is two kidneys: a horseshoe, or a graft that touches a native kidney."""
+"""Divides a region that is two kidneys: a horseshoe, or a graft that touches a native kidney.
+
+Each way of cutting it is scored by the classifier, against 0 for leaving it whole.
+"""
 
 from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 from scipy import ndimage
 
-from ..core.arrays import Array, Mask
+from ..core.arrays import Array, Mask, bounding_box
 from ..core.grid import WorkingGrid
+from .odds import KIDNEY_MM, log_odds, score
 
-_SURE = 0.8  # a probability; only such opinions mark a half
-_LEAST_SHARE = 0.1  # of the voxels; a smaller half is noise
-_NECK = 0.8  # of the thinner half's thickness; one kidney has no such waist
-_ABREAST_MM = 35.0  # a horseshoe's halves lie at least this far apart, from right to left
 _ROUNDS = 4  # of fitting the ellipsoids, by when they have settled
 
+Side = Callable[[Array], Mask]  # whether points (..., 3), in mm, lie on the first side of a cut
 
-def territories(seed: Mask, opinions: Array, grid: WorkingGrid) -> list[Mask]:
-    """The part of the grid that each of two kidneys may take; none if `seed` is one kidney.
 
-    `opinions` (voxels of the seed, 2) are the network's, on transplant and on the midline's side.
-    """
-    points = np.argwhere(seed) * grid.spacing
-    transplant, midline_onward = opinions.T
-    graft, native = transplant > _SURE, transplant < 1 - _SURE
-    if _both_count(graft, native):
-        return _at_the_neck(seed, points, [graft, native], grid)
-    # Each half of a horseshoe has the midline on the side of the other.
-    before, beyond = native & (midline_onward > _SURE), native & (midline_onward < 1 - _SURE)
-    if _both_count(before, beyond) and _offset(points, before, beyond)[2] > _ABREAST_MM:
-        # The opinions are too coarse to place the midline.
-        midline = np.percentile(points[:, 2], (2, 98)).mean()
-        first = np.broadcast_to(np.arange(seed.shape[2]) * grid.spacing[2] < midline, seed.shape)
+@dataclass(frozen=True)
+class Cut:
+    side: Side
+    terms: dict[str, float]  # what the classifier's weights multiply
+
+    def territories(self, grid: WorkingGrid) -> list[Mask]:
+        """The part of the grid that each of the two kidneys may take."""
+        first = self.side(np.moveaxis(np.indices(grid.shape), 0, -1) * grid.spacing)
         return [first, ~first]
-    return []
 
 
-def _both_count(*halves: Mask) -> bool:
-    return all(half.mean() > _LEAST_SHARE for half in halves)
+def territories(
+    cuts: list[Cut], grid: WorkingGrid, weights: Mapping[str, float]
+) -> Sequence[Mask | None]:
+    """Those of the likeliest cut; a lone None if the region is likelier to be one kidney."""
+    best = max(cuts, key=lambda cut: score(weights, cut.terms), default=None)
+    return best.territories(grid) if best and score(weights, best.terms) > 0 else [None]
 
 
-def _offset(points: Array, first: Mask, second: Mask) -> Array:
-    return np.asarray(points[second].mean(axis=0) - points[first].mean(axis=0))
+def possible_cuts(seed: Mask, grafted: Array, onward: Array, grid: WorkingGrid) -> list[Cut]:
+    """From the network's opinions at the seed's voxels, on transplant and on the midline's side."""
+    points, inside = np.argwhere(seed) * grid.spacing, seed[bounding_box(seed, np.zeros(3, int))]
+    padded = np.pad(inside, [(int(length > 1),) * 2 for length in grid.shape])
+    depth = ndimage.distance_transform_edt(padded, grid.spacing)[padded]
+    # Each half of a horseshoe has the midline on the side of the other.
+    ways = {
+        "horseshoe": (_at_the_midline(points), onward * (1 - grafted) + grafted / 2),
+        "touching graft": (_at_the_neck(points, grafted > 0.5), grafted),
+    }
+    cuts = []
+    for kind, (side, opinion) in ways.items():
+        if side is None or not _has_both(first := side(points)):
+            continue
+        own = np.zeros_like(inside)
+        own[inside] = first
+        border = first & ndimage.binary_dilation(inside & ~own)[inside]
+        terms = {  # each about 0 to 3 in size
+            "constant": 1,
+            "opinions differ": min(
+                log_odds(opinion[first].mean()), -log_odds(opinion[~first].mean())
+            ),
+            "evenness": np.log(4 * first.mean() * (1 - first.mean())),
+            "neck": 3 * depth[border].max(initial=0) / min(depth[first].max(), depth[~first].max()),
+            "apart": np.log1p(
+                np.linalg.norm(points[first].mean(axis=0) - points[~first].mean(axis=0)) / KIDNEY_MM
+            ),
+        }
+        cuts.append(Cut(side, {f"{kind}: {name}": float(one) for name, one in terms.items()}))
+    return cuts
 
 
-def _at_the_neck(seed: Mask, points: Array, halves: list[Mask], grid: WorkingGrid) -> list[Mask]:
+def _has_both(first: Mask) -> bool:
+    return bool(first.any() and not first.all())
+
+
+def _at_the_midline(points: Array) -> Side:
+    """The opinions are too coarse to place it."""
+    midline = np.percentile(points[:, 2], (2, 98)).mean()
+    return lambda places: places[..., 2] < midline
+
+
+def _at_the_neck(points: Array, first: Mask) -> Side | None:
     """The opinions are coarse, but two ellipsoids fitted to the halves meet at the neck."""
-    everywhere = np.moveaxis(np.indices(seed.shape), 0, -1) * grid.spacing
     for _ in range(_ROUNDS):
-        first = np.less(*(_mahalanobis(everywhere, points[half]) for half in halves))
-        halves = [first[seed], ~first[seed]]
-        if not _both_count(*halves):
-            return []
-    depth = ndimage.distance_transform_edt(seed, grid.spacing)
-    neck = depth[first & ndimage.binary_dilation(~first)].max(initial=0)
-    return [first, ~first] if neck < _NECK * min(depth[first].max(), depth[~first].max()) else []
+        if not _has_both(first):
+            return None
+        first = (side := _nearer(points[first], points[~first]))(points)
+    return side
+
+
+def _nearer(first: Array, second: Array) -> Side:
+    return lambda places: _mahalanobis(places, first) < _mahalanobis(places, second)
 
 
 def _mahalanobis(places: Array, cloud: Array) -> Array:
     """The squared Mahalanobis distance from the cloud."""
     offsets = places - cloud.mean(axis=0)
-    precision = np.linalg.inv(np.cov(cloud.T) + np.eye(3))
+    precision = np.linalg.inv(np.cov(cloud.T, bias=True) + np.eye(3))
     return np.asarray((offsets @ precision * offsets).sum(axis=-1))

@@ -2,11 +2,19 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+
 import numpy as np
 
 from ..core.arrays import Array
 
+KIDNEY_MM = 60.0  # the classifier's unit of length: about a kidney's diameter
 _DOUBT = 0.01
+
+
+def score(weights: Mapping[str, float], values: Mapping[str, float]) -> float:
+    """The classifier's log odds for an answer that has these terms."""
+    return sum(weights.get(name, 0) * value for name, value in values.items())
 
 
 def log_odds(probability: Array | float) -> Array:

@@ -15,8 +15,9 @@ from ..core.segmentation import Kidney
 from ..network.images import WorkingImages
 from ..network.model import Model
 from ..prior.patient import LearntCandidate
-from .assignment import assign, score
+from .assignment import assign
 from .features import measure_features
+from .odds import score
 
 _DOUBT = 0.2  # another answer that is so probable gets a flag
 _NOISIEST = 0.13  # of the tissue's signal: the median departure of a pixel from its neighbours

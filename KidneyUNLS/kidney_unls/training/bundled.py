@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import keras
-from tqdm import trange
 
 from ..network.model import NETWORK, PROMPTED, Model
 from ..prior.population import ShapePrior
-from .classifier import fit_classifier, judge, numbered_series
+from .classifier import fit_selection
+from .division import fit_division
 from .examples import automatic_examples
 from .fit import HISTORY, ConvolutionMuon, Plan, blend, fit, rise_and_fall, save_weights
 from .mixtures import HARD_CASES, LOST_TISSUE, OPEN_HILA
@@ -151,10 +151,8 @@ def write_model(
     export.write_manifest(folder, design, facts)
 
     # On anatomy that it has seen, the network is surer than it will be in use.
-    model = Model(folder)
-    cases = [
-        judge(*numbered_series(held_out, seed, number), model)
-        for number in trange(series, desc="Classifier", disable=None)
-    ]
-    export.write_classifier(folder, fit_classifier(cases))
-    export.write_manifest(folder, design, facts)
+    classifier: dict[str, dict[str, float]] = {}
+    for fit_part in (fit_division, fit_selection):  # the first decides what the second is shown
+        classifier |= fit_part(Model(folder), held_out, seed, series)
+        export.write_classifier(folder, classifier)
+        export.write_manifest(folder, design, facts)

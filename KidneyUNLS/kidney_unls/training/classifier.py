@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import optimize
+from tqdm import trange
 
 from ..core.arrays import Array, dice
 from ..core.grid import CORONAL
@@ -31,7 +32,7 @@ _TRUNK_EVERY = 9  # of them is a volume of the whole trunk
 _HARD_EVERY = 3  # of them is a hard case, as the network has been taught
 _HARD = hard.open_hilum, hard.large_graft, hard.swollen_kidney, hard.empty_fossa, hard.lookalike
 _WHOLE_TRUNK_MM = 280.0  # a narrower view is centred on one kidney
-_LEAST_DICE, _POOR_DICE = 0.5, 0.8  # for an outline to be of use at all, and to be good
+LEAST_DICE, _POOR_DICE = 0.5, 0.8  # for an outline to be of use at all, and to be good
 _RIDGE = 1.0  # a Gaussian prior on the weights, which keeps rare features from deciding
 
 Choice = tuple[Sequence[Mapping[str, float]], int]  # each answer's terms, and which answer is right
@@ -64,10 +65,11 @@ def random_series(anatomy: Anatomy, rng: np.random.Generator) -> tuple[Series, A
 
 def whole_trunk(anatomy: Anatomy, rng: np.random.Generator) -> tuple[Series, Array]:
     """A volume from front to back. Hips, skin and bowel give it many more candidates than a slab."""
-    patient = random_patient(anatomy, rng)
     if rng.random() < 0.5:  # no other real images are so deep
         scan = anatomy.bodies[rng.integers(len(anatomy.bodies))].scan
         patient = Patient(scan, own_kidneys(scan), as_scanned=True, enhances=False)
+    else:
+        patient = random_patient(anatomy, rng)
     centre = patient.scan.middle + rng.uniform((-20, 25, -280), (20, 50, -40))
     layers_mm = np.linspace(-1, 1, 41) * rng.uniform(70, 115)
     view = View(centre, random_axes(rng, CORONAL), layers_mm, (112, 128), rng.uniform(2.3, 3))
@@ -116,12 +118,19 @@ def judge(series: Series, truth: Array, model: Model) -> Judged:
         for label in np.unique(truth[truth > 0]):
             true = images.grid.shrink(truth[one.candidate.reference] == label) > 0.5
             row[label] = dice(found, true)
-    best = overlaps * (overlaps == overlaps.max(axis=0, initial=_LEAST_DICE))
+    best = overlaps * (overlaps == overlaps.max(axis=0, initial=LEAST_DICE))
     features = [measure_features(one, images, model) for one in learnt]
     return Judged(features, tuple(best.argmax(axis=1).tolist()), best.max(axis=1).tolist())
 
 
-def fit_classifier(cases: Sequence[Judged]) -> dict[str, dict[str, float]]:
+def fit_selection(
+    model: Model, anatomy: Anatomy, seed: int, series: int
+) -> dict[str, dict[str, float]]:
+    numbers = trange(series, desc="Candidates", disable=None)
+    return fit_judged([judge(*numbered_series(anatomy, seed, n), model) for n in numbers])
+
+
+def fit_judged(cases: Sequence[Judged]) -> dict[str, dict[str, float]]:
     assignments: list[Choice] = []
     outlines: list[Choice] = []
     for case in cases:
