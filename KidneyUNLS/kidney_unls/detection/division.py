@@ -41,7 +41,7 @@ def territories(
 
 def possible_cuts(seed: Mask, grafted: Array, onward: Array, grid: WorkingGrid) -> list[Cut]:
     """From the network's opinions at the seed's voxels, on transplant and on the midline's side."""
-    points, inside = np.argwhere(seed) * grid.spacing, seed[bounding_box(seed, np.zeros(3, int))]
+    points, inside = np.argwhere(seed) * grid.spacing, seed[bounding_box(seed)]
     padded = np.pad(inside, [(int(length > 1),) * 2 for length in grid.shape])
     depth = ndimage.distance_transform_edt(padded, grid.spacing)[padded]
     # Each half of a horseshoe has the midline on the side of the other.
