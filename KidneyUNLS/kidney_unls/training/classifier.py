@@ -27,9 +27,10 @@ from .simulator.placement import own_kidneys
 from .simulator.scenes import Patient, View, random_axes, random_patient, random_target, view_centre
 from .simulator.series import scan_series
 
-SERIES = 1500
+SERIES = 3000
 _TRUNK_EVERY = 9  # of them is a volume of the whole trunk
 _HARD_EVERY = 3  # of them is a hard case, as the network has been taught
+_BAND_EVERY = 10  # of them has a band without signal
 _HARD = hard.open_hilum, hard.large_graft, hard.swollen_kidney, hard.empty_fossa, hard.lookalike
 _WHOLE_TRUNK_MM = 280.0  # a narrower view is centred on one kidney
 LEAST_DICE, _POOR_DICE = 0.5, 0.8  # for an outline to be of use at all, and to be good
@@ -88,6 +89,17 @@ def numbered_series(anatomy: Anatomy, seed: int, number: int) -> tuple[Series, A
     return scan_series(patient, one_slice, random_moments(rng, patient.excretory)[:1], rng)
 
 
+def series_to_judge(anatomy: Anatomy, seed: int, number: int) -> tuple[Series, Array]:
+    """Some lose part of a kidney, as under a saturation band, so that such outlines are doubted."""
+    series, truth = numbered_series(anatomy, seed, number)
+    if number % _BAND_EVERY or not truth.any():
+        return series, truth
+    rng = np.random.default_rng([seed, 7, number])
+    rows = np.arange(truth.shape[2]) - rng.choice(np.nonzero(truth)[2])
+    kept = np.abs(rows) * series.spacing[1] > rng.uniform(10, 35)
+    return replace(series, pixels=series.pixels * kept[:, None]), truth
+
+
 def _planned_centre(
     patient: Patient, axes: Array, side_mm: float, rng: np.random.Generator
 ) -> Array:
@@ -127,7 +139,7 @@ def fit_selection(
     model: Model, anatomy: Anatomy, seed: int, series: int
 ) -> dict[str, dict[str, float]]:
     numbers = trange(series, desc="Candidates", disable=None)
-    return fit_judged([judge(*numbered_series(anatomy, seed, n), model) for n in numbers])
+    return fit_judged([judge(*series_to_judge(anatomy, seed, n), model) for n in numbers])
 
 
 def fit_judged(cases: Sequence[Judged]) -> dict[str, dict[str, float]]:
