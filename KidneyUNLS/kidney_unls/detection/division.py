@@ -13,7 +13,7 @@ from scipy import ndimage
 
 from ..core.arrays import Array, Mask, bounding_box
 from ..core.grid import WorkingGrid
-from .odds import KIDNEY_MM, log_odds, score
+from .odds import log_odds, score
 
 _ROUNDS = 4  # of fitting the ellipsoids, by when they have settled
 
@@ -56,16 +56,13 @@ def possible_cuts(seed: Mask, grafted: Array, onward: Array, grid: WorkingGrid) 
         own = np.zeros_like(inside)
         own[inside] = first
         border = first & ndimage.binary_dilation(inside & ~own)[inside]
-        terms = {  # each about 0 to 3 in size
+        terms = {  # none depends on size, or a huge kidney would be cut for that alone
             "constant": 1,
             "opinions differ": min(
                 log_odds(opinion[first].mean()), -log_odds(opinion[~first].mean())
             ),
             "evenness": np.log(4 * first.mean() * (1 - first.mean())),
             "neck": 3 * depth[border].max(initial=0) / min(depth[first].max(), depth[~first].max()),
-            "apart": np.log1p(
-                np.linalg.norm(points[first].mean(axis=0) - points[~first].mean(axis=0)) / KIDNEY_MM
-            ),
         }
         cuts.append(Cut(side, {f"{kind}: {name}": float(one) for name, one in terms.items()}))
     return cuts

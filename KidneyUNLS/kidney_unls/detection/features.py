@@ -12,9 +12,10 @@ from ..motion.tracking import move
 from ..network.images import WorkingImages
 from ..network.model import Model
 from ..prior.patient import LearntCandidate
-from .odds import KIDNEY_MM, log_odds
+from .odds import log_odds
 
 _CURVE_FRAMES = 24  # enough to hold the baseline and the peak
+_KIDNEY_MM = 60.0  # the unit of length: about a kidney's diameter
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,7 +31,7 @@ def measure_features(learnt: LearntCandidate, images: WorkingImages, model: Mode
     volume, series = float(grid.dimensions == 3), float(len(images.frames) > 1)
     sureness = _logit(learnt.consensus)
     size = float(
-        np.log((body.sum() * np.prod(grid.solver_spacing)) ** (1 / grid.dimensions) / KIDNEY_MM)
+        np.log((body.sum() * np.prod(grid.solver_spacing)) ** (1 / grid.dimensions) / _KIDNEY_MM)
     )
     typical = model.priors[grid.dimensions].on_grid(body, grid) > 0.5
     centre = grid.position(learnt.kidney.centre)
@@ -57,9 +58,9 @@ def measure_features(learnt: LearntCandidate, images: WorkingImages, model: Mode
         graft={"constant": 1.0, "opinion": grafted, "size": size},
         right={
             "opinion": rightward,
-            "beside the body's middle": float(np.tanh((centre - _middle(images))[0] / KIDNEY_MM)),
+            "beside the body's middle": float(np.tanh((centre - _middle(images))[0] / _KIDNEY_MM)),
         },
-        centre=centre / KIDNEY_MM,
+        centre=centre / _KIDNEY_MM,
     )
 
 
@@ -69,7 +70,7 @@ def _logit(probability: float) -> float:
 
 def _crossing(probability: float | None, grid: WorkingGrid) -> float:
     """A hip or a loop of bowel resembles a kidney in one plane only. A thin slab tells little."""
-    depth = min(grid.shape[0] * grid.spacing[0] / (2 * KIDNEY_MM), 1)
+    depth = min(grid.shape[0] * grid.spacing[0] / (2 * _KIDNEY_MM), 1)
     return 0.0 if probability is None else float(depth * _logit(probability))
 
 

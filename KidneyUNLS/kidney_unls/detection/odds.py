@@ -8,7 +8,6 @@ import numpy as np
 
 from ..core.arrays import Array
 
-KIDNEY_MM = 60.0  # the classifier's unit of length: about a kidney's diameter
 _DOUBT = 0.01
 
 
