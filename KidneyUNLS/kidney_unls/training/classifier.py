@@ -138,14 +138,10 @@ def judge(series: Series, truth: Array, model: Model) -> Judged:
 def fit_selection(
     model: Model, anatomy: Anatomy, seed: int, series: int
 ) -> dict[str, dict[str, float]]:
-    numbers = trange(series, desc="Candidates", disable=None)
-    return fit_judged([judge(*series_to_judge(anatomy, seed, n), model) for n in numbers])
-
-
-def fit_judged(cases: Sequence[Judged]) -> dict[str, dict[str, float]]:
     assignments: list[Choice] = []
     outlines: list[Choice] = []
-    for case in cases:
+    for number in trange(series, desc="Candidates", disable=None):
+        case = judge(*series_to_judge(anatomy, seed, number), model)
         ways = labellings(len(case.candidates))
         assignments.append(([terms(case.candidates, way) for way in ways], ways.index(case.labels)))
         for one, label, overlap in zip(case.candidates, case.labels, case.dice, strict=True):
